@@ -1,0 +1,1 @@
+"""What is believed about an image: lattices, noise, priors and their energies."""

@@ -1,0 +1,55 @@
+"""How kernels are compiled, and where the machine code is kept."""
+
+import hashlib
+import inspect
+import os
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+import platformdirs
+
+# Everything but "nnan" and "ninf": kernels compare against infinite bounds.
+OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "nsz", "arcp", "afn"},
+}
+
+
+@cache
+def _cache_folder(package: Path) -> str | None:
+    """A writable folder named after the package's source, or None.
+
+    numba does not notice a change to a function that a cached kernel calls in another file.
+    """
+    sources = sorted({*package.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:16]
+    root = os.environ.get("MRFSTUDIO_CACHE") or platformdirs.user_cache_dir("mrfstudio", appauthor=False)
+    folder = Path(root, "kernels", f"{package.name}-{digest}")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return None
+    return str(folder)
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    folder = _cache_folder(Path(inspect.getfile(function)).parent)
+    config: Any = numba.config
+    # numba reads the folder as it decorates; putting it back leaves the caller's own kernels alone.
+    previous, config.CACHE_DIR = config.CACHE_DIR, folder or ""
+    try:
+        return numba.njit(cache=folder is not None, **OPTIONS)(function)
+    finally:
+        config.CACHE_DIR = previous
+
+
+def inline(function: Callable[..., Any]) -> Any:
+    """Compile a function into the kernels that call it, so that their loops can be vectorised."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function)

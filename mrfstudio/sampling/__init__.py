@@ -1,0 +1,1 @@
+"""Schedules, samplers, and the one loop that runs them."""

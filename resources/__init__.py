@@ -1,0 +1,1 @@
+"""Icons, samples and the fitted prior."""
