@@ -1,0 +1,102 @@
+"""Write beside the target and rename, so that a name never holds half a file."""
+
+import hashlib
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from mrfstudio.errors import FileError
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
+    """Yield a free name beside `path`, for a file or a folder, and rename it to `path` on success."""
+    target = Path(path)
+    with writing_to(target):
+        check_free(target, overwrite=overwrite)
+        target = target.resolve()  # A link stays a link, and what it names is replaced.
+        temporary = name_beside(target)
+        try:
+            yield temporary
+            if temporary.is_file():
+                # Without this, a power cut can leave the new name on an empty file.
+                with temporary.open("r+b") as file:
+                    os.fsync(file.fileno())
+            _rename(temporary, target, overwrite)
+        finally:
+            _remove(temporary)
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """Turn the system's complaint into one line that names the file."""
+    try:
+        yield
+    except OSError as error:
+        raise FileError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def check_free(path: Path, *, overwrite: bool) -> None:
+    if not path.parent.is_dir():
+        raise FileError(f"Cannot write {path}: there is no folder {path.parent}.")
+    if os.path.lexists(path) and not overwrite:
+        raise FileError(f"{path} already exists. Choose another name, or ask to overwrite it.")
+    if path.is_dir() and not is_zarr(path) and (path.suffix.lower() != ".zarr" or any(path.iterdir())):
+        raise FileError(f"Cannot write {path}: it is a folder.")
+
+
+def name_beside(path: Path) -> Path:
+    """Hidden, and with no image's suffix, so that what a crash leaves is never taken for a result."""
+    return path.with_name(f".{path.name[:40]}.{secrets.token_hex(6)}.partial")
+
+
+def is_zarr(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in ("zarr.json", ".zgroup", ".zarray"))
+
+
+def checksum(path: PathLike) -> str:
+    """SHA-256 in hexadecimal: of a file's bytes, or of the names and checksums of a folder's files."""
+    path = Path(path)
+    try:
+        if not path.is_dir():
+            with path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+        names = sorted(part.relative_to(path).as_posix() for part in path.rglob("*") if part.is_file())
+    except OSError as error:
+        raise FileError(f"Cannot read {path}: {error.strerror or error}.") from error
+    digest = hashlib.sha256()
+    for name in names:
+        digest.update(os.fsencode(f"{checksum(path / name)}  {name}\n"))
+    return digest.hexdigest()
+
+
+def _rename(temporary: Path, target: Path, overwrite: bool) -> None:
+    if not overwrite:
+        # Unlike a rename, a link fails if another writer took the name. Folders and FAT have no links.
+        with suppress(OSError):
+            os.link(temporary, target)
+            return
+    check_free(target, overwrite=overwrite)
+    if not (temporary.is_dir() and target.exists()):
+        temporary.replace(target)
+        return
+    earlier = target.rename(name_beside(target))
+    try:
+        temporary.rename(target)
+    except BaseException:
+        earlier.rename(target)
+        raise
+    _remove(earlier)
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
