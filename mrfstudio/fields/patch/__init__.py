@@ -1,0 +1,1 @@
+"""The patch field: a Gaussian scale mixture on patch-sized cliques."""

@@ -1,0 +1,66 @@
+"""How much work each preset of the patch model does. Light to import."""
+
+from dataclasses import dataclass
+
+from mrfstudio.errors import SettingError
+
+CONTEXT_PLANES = 2
+"""Planes to each side in which similar patches are sought."""
+MARGIN = 64
+"""Pixels to each side that sway a result enough to matter."""
+
+
+@dataclass(frozen=True)
+class Refit:
+    """One pass that refits the cliques' Gaussians to similar patches of the image."""
+
+    side: int
+    count: int
+    """Patches in a group: a multiple of 16."""
+    step: int
+    """Pixels from one group's patch to the next's."""
+    noisiness: float
+    """The share of the removed noise that is put back for matching."""
+    gain: float
+    """The Gaussian's covariance, over the group's."""
+    inertia: float
+    """How slowly the mean of a flat group leaves the estimate so far."""
+    rows: int = 32
+    columns: int = 32
+    """The window that is searched: even, and a multiple of 32."""
+
+
+@dataclass(frozen=True)
+class Preset:
+    grids: int
+    """Sweeps of the mixture before the first refit."""
+    refits: tuple[Refit, ...]
+
+    @property
+    def sweeps(self) -> int:
+        return self.grids + max(0, len(self.refits) - 1)
+
+    def refit_after(self, sweep: int) -> int | None:
+        """Which pass follows this sweep. In a long schedule the passes recur each time its length doubles."""
+        end = self.sweeps
+        while end <= sweep:
+            end *= 2
+        place = sweep - end + len(self.refits)
+        return place if place >= 0 else None
+
+
+PRESETS = {
+    "fast": Preset(4, ()),
+    "balanced": Preset(4, (Refit(10, 32, 8, 0.35, 0.6, 0.2), Refit(8, 16, 6, 0.1, 0.8, 0.4))),
+    "best": Preset(16, (Refit(10, 32, 4, 0.35, 0.6, 0.2), Refit(8, 32, 4, 0.1, 0.8, 0.4))),
+}
+
+
+def preset_named(name: str) -> Preset:
+    if name not in PRESETS:
+        raise SettingError(f"There is no preset {name!r}: choose from {', '.join(PRESETS)}.")
+    return PRESETS[name]
+
+
+def default_sweeps(preset: str) -> int:
+    return preset_named(preset).sweeps

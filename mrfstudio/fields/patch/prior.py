@@ -1,0 +1,89 @@
+"""The patch prior, and the file that holds it."""
+
+import zipfile
+import zlib
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+from math import isqrt
+from os import PathLike
+from typing import BinaryIO
+
+import numpy as np
+
+from mrfstudio.errors import FileError
+
+FORMAT = 1
+SIDES = (4, 8, 12, 16)  # the kernels take pixels sixteen at a time
+LEAST_VARIANCE = 1e-6
+
+
+def contrasts(pixels: int) -> np.ndarray:
+    """Orthonormal rows that span the patches of zero mean."""
+    return np.sqrt(2 / pixels) * np.cos(
+        np.pi / pixels * np.outer(np.arange(1, pixels), np.arange(pixels) + 0.5)
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """Shapes of patches: Gaussians of zero mean, which say nothing of brightness or contrast."""
+
+    weights: np.ndarray
+    """(shape,), summing to 1."""
+    variances: np.ndarray
+    """(shape, pixels − 1), falling along each row."""
+    axes: np.ndarray
+    """(shape, pixels − 1, pixels): each shape's principal axes."""
+
+    @property
+    def side(self) -> int:
+        return isqrt(self.axes.shape[2])
+
+    @classmethod
+    def from_covariances(cls, weights: np.ndarray, covariances: np.ndarray) -> "Prior":
+        basis = contrasts(covariances.shape[1])
+        variances, vectors = np.linalg.eigh(basis @ covariances @ basis.T)
+        axes = vectors[..., ::-1].mT @ basis
+        variances = np.maximum(variances[:, ::-1], LEAST_VARIANCE)
+        return cls(*(np.ascontiguousarray(part, np.float32) for part in (weights, variances, axes)))
+
+    def save(self, file: BinaryIO) -> None:
+        np.savez(file, format=FORMAT, weights=self.weights, variances=self.variances, axes=self.axes)
+
+
+def load_prior(path: str | PathLike[str] | None = None) -> Prior:
+    """The prior in a file that `mrfstudio fit-prior` wrote, or the shipped one."""
+    if path is None:
+        return _shipped()
+    try:
+        with open(path, "rb") as file:  # noqa: PTH123
+            return _read(file, str(path))
+    except OSError as error:
+        raise FileError(f"Cannot read the prior {path}: {error.strerror or error}.") from error
+
+
+@cache
+def _shipped() -> Prior:
+    with (resources.files("mrfstudio.resources") / "patch_prior.npz").open("rb") as file:
+        return _read(file, "The shipped prior")  # type: ignore[arg-type]
+
+
+def _read(file: BinaryIO, name: str) -> Prior:
+    foreign = FileError(f"{name} is not a prior made by mrfstudio fit-prior, or is damaged.")
+    try:
+        with np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
+            if int(stored["format"]) > FORMAT:
+                raise FileError(f"{name} was made by a newer release of MRF Studio.")
+            parts = [stored[part].astype(np.float32) for part in ("weights", "variances", "axes")]
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+        raise foreign from error
+    weights, variances, axes = parts
+    if not (
+        axes.shape in [(weights.size, side**2 - 1, side**2) for side in SIDES]
+        and (weights.shape, variances.shape) == (axes.shape[:1], axes.shape[:2])
+        and all(part.size and np.isfinite(part).all() for part in parts)
+        and min(weights.min(), variances.min()) > 0
+    ):
+        raise foreign
+    return Prior(*parts)

@@ -1,0 +1,160 @@
+"""The sampler of the patch field: sweeps of the mixture, then passes that refit it to the image."""
+
+from collections.abc import Generator, Sequence
+from os import PathLike
+
+import numpy as np
+
+from mrfstudio.fields.patch.correlation import repeated
+from mrfstudio.fields.patch.mixture import mixture_under
+from mrfstudio.fields.patch.presets import preset_named
+from mrfstudio.fields.patch.prior import load_prior
+from mrfstudio.sampling.patch_fill import refine, smoothly_filled
+from mrfstudio.sampling.patch_pyramid import Pyramid
+from mrfstudio.sampling.patch_refit import refitted
+from mrfstudio.sampling.patch_work import Work
+from mrfstudio.sampling.sampler import Reading
+
+SIZES = 3
+CONTEXT_GRIDS = 4
+
+
+class PatchSampler:
+    """Arrays are (channel, z, row, column). Planes outside `wanted` only lend their patches to the others.
+
+    `sigma` and `correlation` describe each channel's noise, and `strength` multiplies σ. With `colour`, the
+    channels are luminance and two chromas. Every sweep counts towards the mean, tallied or not.
+    """
+
+    batch = 1
+
+    def __init__(
+        self,
+        values: np.ndarray,
+        missing: np.ndarray | None,
+        sigma: Sequence[float],
+        correlation: Sequence[np.ndarray],
+        *,
+        colour: bool = False,
+        strength: float = 1.0,
+        preset: str = "balanced",
+        sweeps: int | None = None,
+        seed: int = 0,
+        threads: int = 1,
+        prior: str | PathLike[str] | None = None,
+        wanted: slice | None = None,
+    ) -> None:
+        self._preset, self._prior = preset_named(preset), load_prior(prior)
+        self._seed, self._threads = seed, threads
+        channels, depth, *self._shape = values.shape
+        self._wanted = range(depth)[wanted or slice(None)]
+        self.sites = channels * len(self._wanted) * values[0, 0].size
+
+        side = self._prior.side
+        self._correlations = [repeated(np.asarray(each), values.shape[2:], side) for each in correlation]
+        if min(self._shape) < side:
+            growth = [(0, 0), (0, 0), *((0, max(0, side - length)) for length in self._shape)]
+            values = np.pad(values, growth, "wrap")
+            missing = None if missing is None else np.pad(missing, growth, "wrap")
+        self._missing = missing
+
+        self._noisy = np.array(values, np.float32, order="C")
+        planes = list(np.ndindex(channels, depth))
+        for plane in planes if missing is not None else ():
+            self._noisy[plane] = smoothly_filled(self._noisy[plane], self._holes(plane))
+        self._centre = self._noisy.mean(axis=(1, 2, 3), dtype=float, keepdims=True).astype(np.float32)
+        self._noisy -= self._centre
+        # Noise below the last bit of the pixels is no noise, and would overflow their squares.
+        least = np.maximum(1e-7 * np.abs(self._noisy).max(axis=(1, 2, 3)), 1e-36)
+        self._sigma = np.maximum(np.multiply(sigma, strength), least).astype(np.float32).reshape(-1, 1, 1, 1)
+        self._noisy /= self._sigma
+
+        self._pyramids: dict[tuple[int, ...], Pyramid] = {}
+        self._fill_variances: dict[tuple[int, ...], np.ndarray] = {}
+        self._averaged: np.ndarray | None = None
+        self._last_refit: np.ndarray | None = None
+        self._best_refit: np.ndarray | None = None
+        self._passes = 0
+
+    def step(self, first: int, temperatures: np.ndarray, tally: bool) -> Generator[None, None, np.ndarray]:
+        rows = np.empty((len(temperatures), 3))
+        for row, temperature in enumerate(temperatures):
+            rows[row] = yield from self._sweep(first + row, float(temperature))
+            yield from self._refit(first + row)
+        return rows
+
+    def keep(self) -> None:
+        """Sweeps are independent, so no draw is worth keeping: "kept" reads the mean."""
+
+    def forget_tally(self) -> None:
+        """There is no burn-in to forget."""
+
+    def read(self, what: Reading, rows: slice = slice(None), columns: slice = slice(None)) -> np.ndarray:
+        def part(array: np.ndarray) -> np.ndarray:
+            return array[..., : self._shape[0], : self._shape[1]][..., rows, columns]
+
+        if what == "std":
+            return part(self._spread()) * self._sigma
+        if what == "sample":
+            state = part(self._noisy).copy()
+            for plane, pyramid in self._pyramids.items():
+                state[plane] -= part(pyramid.fine.drawn)
+        else:
+            state = part(self._mean())
+        return state * self._sigma + self._centre
+
+    def _holes(self, plane: tuple[int, ...]) -> np.ndarray:
+        return np.zeros((0, 0), bool) if self._missing is None else np.ascontiguousarray(self._missing[plane])
+
+    def _prepare(self, plane: tuple[int, ...]) -> Work:
+        correlation, holes = self._correlations[plane[0]], self._holes(plane)
+        mixture = mixture_under(self._prior, correlation)
+        yield
+        if holes.any():
+            self._fill_variances[plane] = yield from refine(self._noisy[plane], holes, mixture, self._threads)
+        key = (self._seed % 2**64, *plane)
+        self._pyramids[plane] = Pyramid(self._noisy[plane], correlation, self._prior, SIZES, key)
+
+    def _sweep(self, sweep: int, temperature: float) -> Generator[None, None, tuple[float, float, float]]:
+        figures = np.zeros(4)
+        for plane in np.ndindex(self._noisy.shape[:2]):
+            wanted = plane[1] in self._wanted
+            if not wanted and (sweep >= CONTEXT_GRIDS or not self._preset.refits):
+                continue
+            if plane not in self._pyramids:
+                yield from self._prepare(plane)
+            figures += wanted * (yield from self._pyramids[plane].sweep(sweep, temperature, self._threads))
+        self._averaged = None
+        data, prior, changed, cliques = figures
+        return data, prior, changed / max(cliques, 1)
+
+    def _refit(self, sweep: int) -> Work:
+        place = self._preset.refit_after(sweep)
+        if place is None:
+            return
+        estimate = self._last_refit if place and self._last_refit is not None else self._average()
+        refit = self._preset.refits[place]
+        self._last_refit = yield from refitted(
+            self._noisy, estimate, self._correlations, refit, self._wanted, 3 * place, self._threads
+        )
+        if place + 1 >= self._passes:
+            self._best_refit, self._passes = self._last_refit, place + 1
+
+    def _average(self) -> np.ndarray:
+        """The mixture's estimate, worked out at most once a sweep."""
+        if self._averaged is None:
+            self._averaged = self._noisy.copy()
+            for plane, pyramid in self._pyramids.items():
+                self._averaged[plane] -= pyramid.removed()
+        return self._averaged
+
+    def _mean(self) -> np.ndarray:
+        return self._average() if self._best_refit is None else self._best_refit
+
+    def _spread(self) -> np.ndarray:
+        variance = np.ones_like(self._noisy)
+        for plane, pyramid in self._pyramids.items():
+            variance[plane] = pyramid.fine.variance()
+        for plane, extra in self._fill_variances.items():
+            variance[plane][self._holes(plane)] += extra
+        return np.sqrt(variance)

@@ -1,0 +1,162 @@
+"""Sweeps of the mixture over one plane, a grid of cliques at a time, in units of the noise's σ."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from mrfstudio.fields.patch.mixture import Mixture
+from mrfstudio.kernels.patch import mixture as kernels
+from mrfstudio.kernels.patch.algebra import multiply_arrays
+from mrfstudio.kernels.patch.lanes import WIDTH
+from mrfstudio.sampling.patch_work import in_order, scratch, starts, taper
+
+BAND = 2048  # cliques
+SHORTLIST = 3
+TRUST = 300.0  # the prior's weights count as much as this many cliques of the image
+EDGE = 0.2
+
+
+def grid(shape: tuple[int, ...], side: int, sweep: int) -> np.ndarray:
+    """The cliques' top left corners, as flat indices. Offsets are spread evenly, and repeat after side² sweeps."""
+    turn, place = divmod(sweep % side**2, side)
+    down = sorted(range(side), key=lambda row: f"{row:04b}"[::-1])[place]
+    across = (side // 8 * 2 + 1 + 2 * (side == 12)) * down + (turn * side // 2 + turn // 2)
+    return starts(shape[0], side, side, down)[:, None] * shape[1] + starts(shape[1], side, side, across)
+
+
+@dataclass
+class Cliques:
+    """A band of cliques, each with a shortlist of shapes, and the chance of each shape at each scale."""
+
+    corners: np.ndarray
+    pixels: np.ndarray
+    white: np.ndarray
+    energies: np.ndarray
+    levels: np.ndarray
+    shrinks: np.ndarray
+    listed: np.ndarray
+    along: np.ndarray
+    chances: np.ndarray
+
+    @classmethod
+    def weighed(
+        cls,
+        image: np.ndarray,
+        corners: np.ndarray,
+        mixture: Mixture,
+        log_weights: np.ndarray,
+        temperature: float,
+    ) -> "Cliques":
+        count, area, shortlist = len(corners), mixture.area, min(SHORTLIST, mixture.shapes)
+        pixels, white = scratch(2, -(-count // 4) * 4 + 1, area)[:, :-1]
+        energies, shrinks = np.empty((2, count), np.float32)
+        levels = np.empty(count, np.int64)
+        kernels.read_cliques(
+            image, corners, mixture.side, mixture.whitener, pixels, white, energies, levels, shrinks
+        )
+
+        rough = np.empty((count, mixture.shapes), np.float32)
+        work = scratch(3 * area + kernels.SCREENED + mixture.shapes, WIDTH)
+        for level in np.unique(levels):
+            axes, slopes, offsets = mixture.screen(level)
+            offsets = offsets + log_weights[:, level - kernels.SCREENED_BELOW :][:, : kernels.SCREENED]
+            kernels.screen(
+                pixels, energies, np.flatnonzero(levels == level), axes, slopes, offsets, rough, work
+            )
+
+        listed = np.empty((count, shortlist), np.int64)
+        along, chances = scratch(count, shortlist, area), scratch(count, shortlist, WIDTH)
+        kernels.weigh(
+            pixels, energies, levels, rough, mixture.blocks, mixture.variances, mixture.ranks, mixture.volumes,
+            log_weights, np.float32(max(temperature, 1e-6)), listed, along, chances,
+        )  # fmt: skip
+        return cls(corners, pixels, white, energies, levels, shrinks, listed, along, chances)
+
+
+class ComponentWeights:
+    """π for each shape and scale. The prior knows no contrast, so they are learnt from the sweeps so far."""
+
+    def __init__(self, mixture: Mixture) -> None:
+        self._shapes = mixture.weights[:, None]
+        self.counts = np.zeros((mixture.shapes, len(kernels.SCALES)))
+
+    def logarithms(self) -> np.ndarray:
+        scales = self.counts.sum(axis=0) + 1
+        weights = self.counts + TRUST * self._shapes * scales / scales.sum()
+        return np.log(weights / weights.sum()).astype(np.float32)
+
+
+class GridSweeps:
+    """One plane's running average of the noise that its cliques remove."""
+
+    def __init__(self, noisy: np.ndarray, mixture: Mixture, key: tuple[int, ...]) -> None:
+        self.noisy, self.mixture, self._key = scratch(*noisy.shape), mixture, key
+        self.noisy[:] = noisy
+        self.drawn = np.zeros_like(self.noisy)
+        """The noise that the last sweep's draw removes."""
+        self._totals = scratch(3, *noisy.shape)
+        self._totals[0] = 1e-12
+        self._weights = ComponentWeights(mixture)
+        self._labels = np.full([length // mixture.side for length in noisy.shape], -1)
+
+    def removed(self) -> np.ndarray:
+        return self._totals[1] / self._totals[0]
+
+    def variance(self) -> np.ndarray:
+        """Of the grids' posteriors, taken as a mixture."""
+        return np.maximum(self._totals[2] / self._totals[0] - self.removed() ** 2, 0)
+
+    def sweep(self, sweep: int, temperature: float, threads: int) -> Generator[None, None, np.ndarray]:
+        """Returns the data and prior energies, the cliques that changed shape, and the number compared."""
+        side = self.mixture.side
+        corners = grid(self.noisy.shape, side, sweep)
+        key = np.random.SeedSequence([sweep, *self._key]).generate_state(1, np.uint64)[0]
+        work = partial(self._band, log_weights=self._weights.logarithms(), temperature=temperature, key=key)
+        bands = np.array_split(corners.ravel(), -(-corners.size // BAND))
+        energies, labels, window = np.zeros(2), [], taper(side, EDGE)
+        for band, (removed, doubts, drawn, counts, shapes, energy) in zip(
+            bands, in_order(work, bands, threads), strict=True
+        ):
+            kernels.deposit(band, removed, doubts, drawn, window, self._totals, self.drawn)
+            self._weights.counts += counts
+            energies += energy
+            labels.append(shapes)
+            yield
+        # Each block of a fixed grid is followed through the cliques that cover its middle.
+        tops, lefts = corners[:, 0] // self.noisy.shape[1], corners[0] % self.noisy.shape[1]
+        covering = (
+            np.searchsorted(places, np.arange(count) * side + side // 2, "right") - 1
+            for places, count in zip((tops, lefts), self._labels.shape, strict=True)
+        )
+        before, self._labels = self._labels, np.concatenate(labels).reshape(corners.shape)[np.ix_(*covering)]
+        return np.array([*energies, np.count_nonzero(before != self._labels), before.size])
+
+    def _band(
+        self, corners: np.ndarray, log_weights: np.ndarray, temperature: float, key: np.uint64
+    ) -> tuple[np.ndarray, ...]:
+        mixture, count = self.mixture, len(corners)
+        cliques = Cliques.weighed(self.noisy, corners, mixture, log_weights, temperature)
+        choice = (
+            cliques.levels,
+            cliques.listed,
+            cliques.along,
+            cliques.chances,
+            mixture.synthesis,
+            mixture.variances,
+        )
+        removed = scratch(*cliques.white.shape)
+        multiply_arrays(removed, cliques.white, mixture.colourer)
+        drawn, work = removed.copy(), scratch(mixture.area)
+        doubts, counts, labels = (
+            np.empty(count, np.float32),
+            np.zeros_like(log_weights),
+            np.empty(count, np.int64),
+        )
+        kernels.average(*choice, mixture.powers, mixture.ranks, removed, doubts, counts, work)
+        energy = kernels.draw(
+            corners, cliques.energies, *choice, mixture.ranks, mixture.volumes, log_weights,
+            mixture.brightness_doubt, np.float32(temperature), key, drawn, labels, work,
+        )  # fmt: skip
+        return removed, doubts + mixture.brightness_doubt, drawn, counts, labels, np.array(energy)
