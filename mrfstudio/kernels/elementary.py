@@ -1,10 +1,29 @@
-"""Single-precision exp and log as polynomials, because a call into libm stops a loop from vectorising."""
+"""Arithmetic that keeps a loop vectorisable: no call into libm, and no widening to 64 bits."""
+
+from typing import Any
 
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
 from mrfstudio.kernels.jit import inline
 
 f32, i32 = np.float32, np.int32
+
+
+@intrinsic
+def wrapping_sum(_: Any, a: Any, b: Any) -> Any:
+    """a + b modulo 2³². numba would widen it to 64 bits, which halves the lanes."""
+    return types.uint32(types.uint32, types.uint32), lambda context, builder, _, pair: builder.add(*pair)
+
+
+@intrinsic
+def sqrt(_: Any, x: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = arguments[0].type
+        return builder.call(builder.module.declare_intrinsic("llvm.sqrt", [kind]), arguments)
+
+    return x(x), generate
 
 
 @inline

@@ -38,14 +38,14 @@ def _cache_folder(package: Path) -> str | None:
     return str(folder)
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     folder = _cache_folder(Path(inspect.getfile(function)).parent)
     config: Any = numba.config
     # numba reads the folder as it decorates; putting it back leaves the caller's own kernels alone.
     previous, config.CACHE_DIR = config.CACHE_DIR, folder or ""
     try:
-        return numba.njit(cache=folder is not None, **OPTIONS)(function)
+        return numba.njit(cache=folder is not None, **OPTIONS, **options)(function)
     finally:
         config.CACHE_DIR = previous
 

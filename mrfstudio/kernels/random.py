@@ -1,8 +1,12 @@
 """Counter-based random numbers: a draw depends on a key and a counter, never on what was drawn before."""
 
-import numpy as np
+from typing import Any
 
-from mrfstudio.kernels.elementary import log
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from mrfstudio.kernels.elementary import log, sqrt
 from mrfstudio.kernels.jit import inline
 
 f32, u32, u64 = np.float32, np.uint32, np.uint64
@@ -17,14 +21,29 @@ def subkey(key: int, index: int) -> np.uint64:
     return z ^ (z >> u64(31))
 
 
+@intrinsic
+def _scramble(_: Any, counter: Any, low: Any, high: Any) -> Any:
+    """In LLVM's terms, because numba widens to 64 bits, which AVX2 cannot multiply."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        x, low, high = arguments
+        for multiplier, addend, shift in (
+            (0x9E3779B9, low, 16),
+            (0x21F0AAAD, high, 15),
+            (0x735A2D97, None, 15),
+        ):
+            x = builder.mul(x, x.type(multiplier))
+            x = x if addend is None else builder.add(x, addend)
+            x = builder.xor(x, builder.lshr(x, x.type(shift)))
+        return x
+
+    return types.uint32(types.uint32, types.uint32, types.uint32), generate
+
+
 @inline
 def bits(key: int, counter: int) -> np.uint32:
-    """32 random bits. All arithmetic is 32 bits wide, since AVX2 cannot multiply 64-bit lanes."""
-    x = u32(u32(counter) * u32(0x9E3779B9) + u32(key))
-    x = u32(u32(x ^ (x >> u32(16))) * u32(0x21F0AAAD))
-    x = u32(x + u32(u64(key) >> u64(32)))
-    x = u32(u32(x ^ (x >> u32(15))) * u32(0x735A2D97))
-    return u32(x ^ (x >> u32(15)))
+    """32 random bits."""
+    return _scramble(u32(counter), u32(key), u32(u64(key) >> u64(32)))
 
 
 @inline
@@ -35,15 +54,24 @@ def uniform(key: int, counter: int) -> np.float32:
 
 @inline
 def normal(key: int, counter: int) -> np.float32:
-    """Standard normal, by the inverse error function of Giles (2010), which has no branch."""
     u = uniform(key, counter)
-    w = -log(f32(4) * u * (f32(1) - u))
+    return normal_quantile(u, tail_depth(u))
+
+
+@inline
+def tail_depth(u: np.float32) -> np.float32:
+    return -log(f32(4) * u * (f32(1) - u))
+
+
+@inline
+def normal_quantile(u: np.float32, w: np.float32) -> np.float32:
+    """Φ⁻¹(u), where w is u's `tail_depth`, by the inverse error function of Giles (2010)."""
     c = w - f32(2.5)
     centre = f32(2.81022636e-08) * c + f32(3.43273939e-07)
     centre = (centre * c - f32(3.5233877e-06)) * c - f32(4.39150654e-06)
     centre = (centre * c + f32(0.00021858087)) * c - f32(0.00125372503)
     centre = ((centre * c - f32(0.00417768164)) * c + f32(0.246640727)) * c + f32(1.50140941)
-    t = np.sqrt(abs(w)) - f32(3)
+    t = sqrt(abs(w)) - f32(3)
     tail = f32(-0.000200214257) * t + f32(0.000100950558)
     tail = (tail * t + f32(0.00134934322)) * t - f32(0.00367342844)
     tail = (tail * t + f32(0.00573950773)) * t - f32(0.0076224613)

@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 import numpy as np
 
 Reading = Literal["sample", "kept", "mean", "mode", "std"]
+STEP_SECONDS = 0.02
 
 
 class Sampler(Protocol):
@@ -18,7 +19,7 @@ class Sampler(Protocol):
     """The most sweeps to ask of one `step`. It depends on the field alone."""
 
     def step(self, first: int, temperatures: np.ndarray, tally: bool) -> Generator[None, None, np.ndarray]:
-        """Run sweeps `first`, `first + 1`, … at these temperatures, yielding about every 30 ms of work.
+        """Run sweeps `first`, `first + 1`, … at these temperatures, yielding about every STEP_SECONDS.
 
         With `tally`, each sweep counts towards the mean, mode and standard deviation.
         Returns a row for each sweep: data energy, prior energy, acceptance.
@@ -32,4 +33,7 @@ class Sampler(Protocol):
         """Start the mean, mode and standard deviation afresh."""
 
     def read(self, what: Reading, rows: slice = slice(None), columns: slice = slice(None)) -> np.ndarray:
-        """A new float32 array, (channel, z, row, column). The slices may have steps. Valid at any yield."""
+        """A new float32 array, (channel, z, row, column). The slices may have steps. Valid at any yield.
+
+        A field of labels gives bytes, and its "mean" has a channel for each label's share.
+        """

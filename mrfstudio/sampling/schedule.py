@@ -65,7 +65,9 @@ class Schedule(Declared):
     def geometric(cls, start: float, end: float, sweeps: int = 100) -> Self:
         """Each sweep is colder than the last by the same factor."""
         if 0 in (start, end):
-            raise SettingError("A geometric schedule never reaches 0; use a small temperature, or a linear one.")
+            raise SettingError(
+                "A geometric schedule never reaches 0; use a small temperature, or a linear one."
+            )
         return cls._single("geometric", start, end, sweeps)
 
     @classmethod

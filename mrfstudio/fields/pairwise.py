@@ -1,0 +1,117 @@
+"""Pairwise fields on a pixel lattice, and their energy: E(x) = β Σ D(x, y) + α Σ V(x_s − x_p)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mrfstudio.kernels.lattice.terms import Huber, Line, Quadratic
+
+Direction = tuple[int, int, int]
+Prior = Quadratic | Line | Huber
+
+
+def prior_for(model: str, cap: float | None = None, huber: float | None = None) -> Prior:
+    if model == "quadratic":
+        return Quadratic()
+    if model == "tv":
+        assert huber is not None
+        return Huber(huber, 1 / huber)
+    cap = cap if model == "line" and cap else 1.0
+    return Line(cap, cap**0.5)
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """Who is whose neighbour, in an array of (z, row, column). Periodic borders wrap rows and columns."""
+
+    neighbours: int = 4
+    periodic: bool = False
+    z_coupling: float = 1.0
+
+    def directions(self) -> dict[Direction, float]:
+        """Half of the neighbours, with their weights; the rest are opposite these."""
+        half = {(0, 0, 1): 1.0, (0, 1, 0): 1.0}
+        more = {4: {}, 6: {(1, 0, 0): self.z_coupling}, 8: {(0, 1, 1): 1.0, (0, 1, -1): 1.0}}
+        return half | more[self.neighbours]
+
+    def pairs(self, x: np.ndarray) -> Iterator[tuple[float, np.ndarray, np.ndarray]]:
+        """For each direction: its weight, and the two ends of every pair."""
+        for direction, weight in self.directions().items():
+            if self.periodic and not direction[0]:
+                yield weight, x, np.roll(x, direction, (0, 1, 2))
+                continue
+            ends = {0: (slice(None), slice(None)), 1: (np.s_[:-1], np.s_[1:]), -1: (np.s_[1:], np.s_[:-1])}
+            here, there = zip(*(ends[step] for step in direction), strict=True)
+            yield weight, x[here], x[there]
+
+
+@dataclass(frozen=True)
+class Field:
+    pixels: np.ndarray
+    """(channel, z, row, column). Only with `shades` is there more than one channel."""
+    missing: np.ndarray | None
+    """(z, row, column)."""
+    lattice: Lattice
+    prior: Prior
+    alpha: float
+    beta: float
+    bounds: tuple[float, float]
+    whole: bool = False
+    """States are whole numbers: labels, or levels."""
+    labels: bool = False
+    shades: np.ndarray | None = None
+    """(channel, label): each label's mean. Without it, a label field's pixels are labels too."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.pixels.shape[1:]
+
+    @property
+    def states(self) -> int:
+        return int(self.bounds[1]) + 1
+
+    def misfit(self, x: np.ndarray) -> np.ndarray:
+        """D at every site, missing or not."""
+        if self.shades is not None:
+            return np.square(self.shades[:, x.astype(np.intp)] - self.pixels).sum(0)
+        return x != self.pixels[0] if self.labels else np.square(x - self.pixels[0], dtype=float)
+
+    def energy(self, x: np.ndarray) -> tuple[float, float]:
+        """The data and prior parts of E(x), for x of (z, row, column)."""
+        x = x.astype(np.uint8 if self.labels else float, copy=False)
+        misfit = self.misfit(x)
+        data = _total(misfit if self.missing is None else misfit[~self.missing])
+        prior = sum(
+            weight * _total(a != b if self.labels else self.prior.cost(a - b))
+            for weight, a, b in self.lattice.pairs(x)
+        )
+        return self.beta * data, self.alpha * prior
+
+    def start(self) -> np.ndarray:
+        """The state nearest the input. A hole takes its nearest known pixel, which saves it a long walk."""
+        if self.shades is not None:
+            x, least = np.zeros(self.shape, np.uint8), np.full(self.shape, np.inf, np.float32)
+            for label, shade in enumerate(self.shades.T.astype(np.float32)):
+                distance = np.square(self.pixels - shade[:, None, None, None]).sum(0)
+                np.putmask(x, distance < least, label)
+                np.minimum(least, distance, out=least)
+        elif self.labels:
+            x = self.pixels[0]
+        else:
+            x = np.clip(np.rint(self.pixels[0]) if self.whole else self.pixels[0], *self.bounds)
+        return x if self.missing is None else fill_from_nearest(x, self.missing)
+
+
+def _total(terms: np.ndarray) -> float:
+    return float(np.count_nonzero(terms) if terms.dtype == bool else terms.sum())
+
+
+def fill_from_nearest(x: np.ndarray, missing: np.ndarray) -> np.ndarray:
+    from scipy.ndimage import distance_transform_edt
+
+    if missing.all() or not missing.any():
+        return x
+    nearest: Any = distance_transform_edt(missing, return_distances=False, return_indices=True)
+    return x[tuple(nearest)]

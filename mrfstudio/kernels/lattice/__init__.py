@@ -1,0 +1,1 @@
+"""Sweeps of pairwise fields on a pixel lattice."""

@@ -1,0 +1,43 @@
+"""Copying between an image and the flat array of cells in which it is swept."""
+
+import numpy as np
+
+from mrfstudio.kernels.jit import kernel
+
+u32, u64 = np.uint32, np.uint64
+
+
+@kernel
+def place(image: np.ndarray, lines: np.ndarray, columns: np.ndarray, cells: np.ndarray) -> None:
+    for line in range(len(lines)):
+        for column in range(len(columns)):
+            cells[u64(lines[line] + columns[column])] = image[line, column]
+
+
+@kernel
+def pick(cells: np.ndarray, lines: np.ndarray, columns: np.ndarray, image: np.ndarray) -> None:
+    for line in range(len(lines)):
+        for column in range(len(columns)):
+            image[line, column] = cells[u64(lines[line] + columns[column])]
+
+
+@kernel
+def pack(image: np.ndarray, words: np.ndarray) -> None:
+    """Set bit b of `words` (z, row, column) from strip b of `image`."""
+    strip = words.shape[1]
+    for z in range(image.shape[0]):
+        for row in range(image.shape[1]):
+            source, target, lane = image[z, row], words[z, row % strip], u32(row // strip)
+            for column in range(len(source)):
+                target[column] |= u32(source[column]) << lane
+
+
+@kernel
+def unpack(words: np.ndarray, rows: np.ndarray, image: np.ndarray) -> None:
+    """The inverse of `pack`, for these rows of the image."""
+    strip = words.shape[1]
+    for z in range(image.shape[0]):
+        for line in range(len(rows)):
+            source, target, lane = words[z, rows[line] % strip], image[z, line], u32(rows[line] // strip)
+            for column in range(len(source)):
+                target[column] = np.int32((source[column] >> lane) & u32(1))

@@ -1,0 +1,193 @@
+"""Ways to move one site. For a run of sites, each proposes values, and says what rise in energy it allows."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mrfstudio.kernels.elementary import exp, log, sqrt
+from mrfstudio.kernels.jit import inline
+from mrfstudio.kernels.lattice.extensions import compiled_methods, fold, gather, on_stack, smaller
+from mrfstudio.kernels.lattice.sites import CHUNK, Sites, Visit, coupling
+from mrfstudio.kernels.lattice.terms import Floats
+from mrfstudio.kernels.random import normal_quantile, subkey, tail_depth, uniform
+
+f32, u64 = np.float32, np.uint64
+
+
+@inline
+def _add_parabola(total: Any, neighbour: np.float32, weight: np.float32, at: Any) -> Any:
+    prior, x = at
+    stiffness = coupling(neighbour, weight) * prior.stiffness(neighbour - x)
+    return total[0] + stiffness, total[1] + stiffness * (neighbour - x)
+
+
+@inline
+def parabola(sites: Sites, site: int, x: np.float32, near: Any) -> tuple[np.float32, np.float32]:
+    """(a, b) such that a·s² − 2b·s touches the energy of a step s from x at 0, and lies above it."""
+    beta = sites.beta_at(site)
+    data = (beta, beta * (sites.data.pixels[u64(site)] - x))
+    return fold(_add_parabola, data, near, sites.weights, (sites.prior, x))
+
+
+def allow_any_draw(move: Any, first: int, count: int, visit: Visit, allowed: Floats) -> None:
+    """Gibbs keeps every draw. At T = 0 a site moves only to gain, so ties cannot cycle."""
+    for j in range(count):
+        allowed[j] = f32(np.inf) if visit.temperature > 0 else f32(0)
+
+
+def allow_by_chance(move: Any, first: int, count: int, visit: Visit, allowed: Floats) -> None:
+    """Metropolis accepts a rise ΔE with probability exp(−ΔE / T)."""
+    for j in range(count):
+        allowed[j] = uniform(subkey(visit.key, 0), visit.counter + first + j)
+    for j in range(count):
+        allowed[j] = -visit.temperature * log(allowed[j])
+
+
+@compiled_methods
+class Gaussian(NamedTuple):
+    """Gibbs under `quadratic`: N((βy + αΣx) / A, T / 2A), where A = β + α × neighbours."""
+
+    filler: int = 0
+
+    def propose(
+        self, sites: Sites, first: int, count: int, visit: Visit, scratch: Any, drawn: Floats
+    ) -> None:
+        depths = on_stack(f32, CHUNK)
+        for j in range(count):
+            drawn[j] = uniform(visit.key, visit.counter + first + j)
+        for j in range(count):
+            depths[j] = tail_depth(drawn[j])
+        for j in range(count):
+            drawn[j] = normal_quantile(drawn[j], depths[j])
+        for j in range(count):
+            x = sites.state[u64(first + j)]
+            a, b = parabola(sites, first + j, x, gather(sites.state, first + j, visit.offsets))
+            drawn[j] = x + (b + sqrt(f32(0.5) * visit.temperature * a) * drawn[j]) / a
+
+    allow = allow_any_draw
+
+
+@compiled_methods
+class Downhill(NamedTuple):
+    """Go `reach` times the way to the foot of the touching parabola. Below 2, that never raises the energy."""
+
+    reach: np.float32
+
+    def propose(
+        self, sites: Sites, first: int, count: int, visit: Visit, scratch: Any, drawn: Floats
+    ) -> None:
+        for j in range(count):
+            x = sites.state[u64(first + j)]
+            a, b = parabola(sites, first + j, x, gather(sites.state, first + j, visit.offsets))
+            new = smaller(x + self.reach * b / (a + f32(1e-30)), sites.high)
+            drawn[j] = new if new > sites.low else sites.low
+
+    allow = allow_any_draw
+
+
+@compiled_methods
+class Walk(NamedTuple):
+    """Metropolis with a uniform step, sized to the conditional's width at this temperature."""
+
+    pull: np.float32
+    """The data term's curvature."""
+    bend: np.float32
+    """The prior's, among equal neighbours."""
+    slope: np.float32
+    """The prior's typical slope, where V grows only linearly."""
+    leap: np.float32
+    """The least width on odd sweeps, to cross between the wells of `line`."""
+    whole: bool
+
+    def propose(
+        self, sites: Sites, first: int, count: int, visit: Visit, scratch: Any, drawn: Floats
+    ) -> None:
+        curvature = self.pull + smaller(self.bend, self.slope * self.slope / visit.temperature)
+        width = smaller(f32(2.5) * sqrt(visit.temperature / curvature), sites.high - sites.low)
+        width = max(width, self.leap) if visit.sweep & 1 else width
+        for j in range(count):
+            step = (uniform(visit.key, visit.counter + first + j) - f32(0.5)) * (f32(2) * width)
+            whole = np.floor(step) + (f32(1) if step > 0 else f32(0))
+            drawn[j] = sites.state[u64(first + j)] + (whole if self.whole else step)
+
+    allow = allow_by_chance
+
+
+@compiled_methods
+class Relabel(NamedTuple):
+    """Metropolis among labels, proposing any of the others."""
+
+    filler: int = 0
+
+    def propose(
+        self, sites: Sites, first: int, count: int, visit: Visit, scratch: Any, drawn: Floats
+    ) -> None:
+        for j in range(count):
+            other = np.floor(uniform(visit.key, visit.counter + first + j) * sites.high)
+            drawn[j] = other + f32(1) if other >= sites.state[u64(first + j)] else other
+
+    allow = allow_by_chance
+
+
+@compiled_methods
+class Flip(NamedTuple):
+    """Gibbs between two labels: take the other with probability 1 / (1 + exp(ΔE / T))."""
+
+    filler: int = 0
+
+    def propose(
+        self, sites: Sites, first: int, count: int, visit: Visit, scratch: Any, drawn: Floats
+    ) -> None:
+        for j in range(count):
+            drawn[j] = f32(1) - sites.state[u64(first + j)]
+
+    def allow(self, first: int, count: int, visit: Visit, allowed: Floats) -> None:
+        for j in range(count):
+            u = uniform(visit.key, visit.counter + first + j)
+            allowed[j] = u / (f32(1) - u)
+        for j in range(count):
+            allowed[j] = visit.temperature * log(allowed[j])
+
+
+@compiled_methods
+class EveryLabel(NamedTuple):
+    """Gibbs over whole numbers: P(k) ∝ exp(−E(k) / T), by passes over the sites with a row of scratch for each k.
+
+    At T = 0 it takes the best k.
+    """
+
+    filler: int = 0
+
+    def propose(
+        self, sites: Sites, first: int, count: int, visit: Visit, scratch: Any, drawn: Floats
+    ) -> None:
+        lowest, highest = int(sites.low), int(sites.high)
+        row, least, total = on_stack(f32, CHUNK), on_stack(f32, CHUNK), on_stack(f32, CHUNK)
+        for j in range(count):
+            drawn[j], least[j], total[j] = sites.low, f32(np.inf), f32(0)
+        for label in range(lowest, highest + 1):
+            energies = scratch[label]
+            for j in range(count):
+                row[j] = sites.energy_at(first + j, gather(sites.state, first + j, visit.offsets), f32(label))
+            for j in range(count):
+                energies[j], least[j] = row[j], smaller(row[j], least[j])
+        if visit.temperature == 0:
+            for label in range(highest, lowest - 1, -1):
+                energies = scratch[label]
+                for j in range(count):
+                    drawn[j] += (f32(label) - drawn[j]) * f32(energies[j] == least[j])
+            return
+        coldness = f32(1) / visit.temperature
+        for label in range(lowest, highest + 1):
+            energies = scratch[label]
+            for j in range(count):
+                total[j] += exp((least[j] - energies[j]) * coldness)
+                energies[j] = total[j]
+        for j in range(count):
+            total[j] *= uniform(visit.key, visit.counter + first + j)
+        for label in range(lowest, highest):
+            cumulative = scratch[label]
+            for j in range(count):
+                drawn[j] += f32(cumulative[j] < total[j])
+
+    allow = allow_any_draw

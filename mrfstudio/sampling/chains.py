@@ -1,0 +1,58 @@
+"""Starting a chain on a pairwise field, and stepping several as one."""
+
+from collections.abc import Generator, Sequence
+
+import numpy as np
+
+from mrfstudio.errors import SettingError
+from mrfstudio.fields.pairwise import Field
+from mrfstudio.sampling.lattice_chain import LatticeChain, Method
+from mrfstudio.sampling.sampler import Reading, Sampler
+from mrfstudio.sampling.site_chain import SiteChain
+from mrfstudio.sampling.spin_chain import SpinChain
+
+
+def stream_key(*identity: int) -> int:
+    """The key of the random numbers for a seed, a channel, a piece…"""
+    return int(np.random.SeedSequence(identity).generate_state(1, np.uint64)[0])
+
+
+def start_chain(field: Field, method: Method, start: np.ndarray | None = None) -> LatticeChain:
+    if field.lattice.periodic:
+        sides = field.shape[1:]
+        if min(sides) < 3:
+            raise SettingError("Periodic borders need an image at least 3 pixels each way.")
+        if method.scan == "checkerboard" and any(side % 2 for side in sides):
+            raise SettingError(
+                "A checkerboard cannot wrap around an odd size; use the raster scan or free borders."
+            )
+    kind = SpinChain if SpinChain.suits(field, method) else SiteChain
+    return kind(field, method, field.start() if start is None else start)
+
+
+class Lockstep:
+    """The independent channels of one picture, swept side by side so that it can be watched in colour."""
+
+    def __init__(self, samplers: Sequence[Sampler]) -> None:
+        self.samplers = samplers
+        self.sites = sum(sampler.sites for sampler in samplers)
+        self.batch = min(sampler.batch for sampler in samplers)
+
+    def step(self, first: int, temperatures: np.ndarray, tally: bool) -> Generator[None, None, np.ndarray]:
+        figures = np.zeros((len(temperatures), 3))
+        for index, sampler in enumerate(self.samplers):
+            if index:
+                yield
+            figures += yield from sampler.step(first, temperatures, tally)
+        return figures / [1, 1, len(self.samplers)]
+
+    def keep(self) -> None:
+        for sampler in self.samplers:
+            sampler.keep()
+
+    def forget_tally(self) -> None:
+        for sampler in self.samplers:
+            sampler.forget_tally()
+
+    def read(self, what: Reading, rows: slice = slice(None), columns: slice = slice(None)) -> np.ndarray:
+        return np.concatenate([sampler.read(what, rows, columns) for sampler in self.samplers])

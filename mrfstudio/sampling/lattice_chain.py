@@ -1,0 +1,157 @@
+"""What every sampler on a pixel lattice shares: running sweeps, tracking the energy, and keeping the best."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Generator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mrfstudio.fields.pairwise import Field
+from mrfstudio.kernels.lattice.tasks import Queue, work
+from mrfstudio.sampling.crew import together
+from mrfstudio.sampling.layout import Layout
+from mrfstudio.sampling.sampler import STEP_SECONDS, Reading
+
+_TASKS_A_THREAD = 4
+"""With fewer in a sweep, threads spend longer waiting for each other than they save."""
+
+
+@dataclass(frozen=True)
+class Method:
+    """How a field is to be sampled."""
+
+    sampler: str = "gibbs"
+    scan: str = "checkerboard"
+    key: int = 0
+    threads: int = 1
+    count_levels: bool = False
+    """Count how often each site takes each level, as is always done for labels."""
+
+
+class LatticeChain(ABC):
+    state: np.ndarray
+    ghosts: np.ndarray
+    block: int
+    """Cells in a task."""
+    unit = 1.0
+    """What a state of 1 stands for."""
+
+    def __init__(
+        self, field: Field, method: Method, layout: Layout, start: np.ndarray, work_a_batch: int
+    ) -> None:
+        self.field, self.method, self.layout = field, method, layout
+        self.sites = int(np.prod(field.shape))
+        self.batch = int(np.clip(1 << (work_a_batch // self.sites).bit_length(), 4, 2048))
+        self.energy = np.array(field.energy(start))
+        self._kept_energy, self._kept = np.inf, np.empty(0)
+        self._tasks: dict[bool, np.ndarray] = {}
+        self._pace = {False: 1, True: 1}
+        self.tallied = 0
+        self.forget_tally()
+
+    @abstractmethod
+    def rule(self, first: int, temperatures: np.ndarray) -> Any:
+        """What the kernel applies to each run of cells, for sweeps that are all at T = 0 or all above."""
+
+    @abstractmethod
+    def new_scratch(self) -> np.ndarray: ...
+
+    @abstractmethod
+    def new_tally(self) -> tuple[np.ndarray, np.ndarray]:
+        """Empty moments and counts."""
+
+    @abstractmethod
+    def states(self, state: np.ndarray, rows: slice, columns: slice) -> np.ndarray:
+        """A state, as (z, row, column)."""
+
+    @abstractmethod
+    def counted(self, rows: slice, columns: slice) -> np.ndarray:
+        """How often each site took each label in the tallied sweeps, as (label, z, row, column)."""
+
+    @cached_property
+    def _scratch(self) -> list[np.ndarray]:
+        serial = self.method.scan != "checkerboard"
+        useful = 1 if serial else max(1, self.layout.size // self.block // _TASKS_A_THREAD)
+        return [self.new_scratch() for _ in range(min(self.method.threads, useful))]
+
+    def step(self, first: int, temperatures: np.ndarray, tally: bool) -> Generator[None, None, np.ndarray]:
+        if tally and not (len(self.moments) or len(self.counts)):
+            self.moments, self.counts = self.new_tally()
+        if tally not in self._tasks:
+            self._tasks[tally] = self.layout.tasks(self.method.scan, self.block, self.ghosts.shape[1], tally)
+        temperatures = temperatures.astype(np.float32)
+        changes = []
+        for run in np.split(temperatures, np.flatnonzero(np.diff(temperatures == 0)) + 1):
+            changes.append((yield from self._sweep(first, run, self._tasks[tally])))
+            first += len(run)
+        self.tallied += tally * len(temperatures)
+        figures = np.concatenate(changes)
+        figures[0, :2] += self.energy
+        figures[:, :2] = figures[:, :2].cumsum(0)
+        figures[:, 2] /= self.sites
+        self.energy = figures[-1, :2].copy()
+        return figures
+
+    def _sweep(
+        self, first: int, temperatures: np.ndarray, tasks: np.ndarray
+    ) -> Generator[None, None, np.ndarray]:
+        rule, order = self.rule(first, temperatures), self.layout.order(self.method.scan)
+        totals = np.zeros((len(temperatures), len(tasks), 3))
+        key, counters = np.uint64(self.method.key), np.zeros(16, np.int64)
+        queue = Queue(
+            tasks,
+            self.layout.offsets,
+            self.ghosts,
+            key,
+            first,
+            temperatures,
+            self.moments,
+            self.counts,
+            counters,
+            totals,
+        )
+        done, total, cold = 0, len(temperatures) * len(tasks), bool(temperatures[0] == 0)
+        while True:
+            count, started = min(self._pace[cold], total - done), time.perf_counter()
+            done += count
+            together(lambda i, end=done: work(rule, queue, order, end, self._scratch[i]), len(self._scratch))  # type: ignore[misc]
+            seconds = time.perf_counter() - started + 1e-6
+            self._pace[cold] = max(
+                len(self._scratch), int(min(count * STEP_SECONDS / seconds, 32 * self._pace[cold]))
+            )
+            if done == total:
+                return totals.cumsum(1)[:, -1]
+            if seconds > STEP_SECONDS / 4:
+                yield
+
+    def keep(self) -> None:
+        if self.energy.sum() <= self._kept_energy:
+            self._kept_energy, self._kept = self.energy.sum(), self.state.copy()
+
+    def forget_tally(self) -> None:
+        self.moments, self.counts = np.empty((0, 0)), np.empty((0, 0), np.uint32)
+        self.tallied = 0
+
+    def best(self) -> np.ndarray:
+        return self._kept if self._kept_energy < self.energy.sum() else self.state
+
+    def read(self, what: Reading, rows: slice = slice(None), columns: slice = slice(None)) -> np.ndarray:
+        if self.tallied and what not in ("sample", "kept"):
+            if what != "mode" and not self.field.labels:
+                return self.moment(what, rows, columns)
+            counts = self.counted(rows, columns)
+            if what == "mode":
+                return counts.argmax(0)[None].astype(np.uint8 if self.field.labels else np.float32)
+            return counts.astype(np.float32) / self.tallied
+        state = self.states(self.best() if what == "kept" else self.state, rows, columns)[None]
+        if what == "mean" and self.field.labels:
+            return (state == np.arange(self.field.states)[:, None, None, None]).astype(np.float32)
+        return np.zeros_like(state) if what == "std" else state
+
+    def moment(self, what: Reading, rows: slice, columns: slice) -> np.ndarray:
+        mean, square = (self.layout.gather(row, rows, columns) / self.tallied for row in self.moments)
+        spread = mean if what == "mean" else np.sqrt(np.maximum(square - mean**2, 0))
+        return (spread[None] * self.unit).astype(np.float32)
