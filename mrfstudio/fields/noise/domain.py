@@ -3,28 +3,172 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import fft, ndimage
 
+from mrfstudio.fields.noise.banding import without_banding
+from mrfstudio.fields.noise.impulses import lone_pixels, salt_and_pepper
 from mrfstudio.fields.noise.model import Noise
+from mrfstudio.fields.noise.transform import Transform
+
+OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6]])
+"""Red, green and blue to luminance and two chromas."""
+
+MEAN_WINDOW = 25
 
 
 class Stabilised:
-    """Arrays are (channel, z, row, column)."""
+    """Pixels to values with Gaussian noise of one strength, and back. Arrays are (channel, z, row, column).
+
+    `sigma` and `correlation` describe the noise in each channel of the values.
+    """
 
     def __init__(self, noises: Sequence[Noise], colour: bool = False) -> None:
-        self._centre = np.array([noise.centre for noise in noises]).reshape(-1, 1, 1, 1)
-        self.sigma = tuple(noise.sigma or 1e-6 * (noise.span or 1.0) for noise in noises)
-        self.correlation = tuple(np.ones((1, 1)) for _ in noises)
+        self.noises = tuple(noises)
+        self._transforms = [Transform(noise) for noise in noises]
+        self._colour = colour and len(noises) == 3
+        self.sigma = tuple(transform.sigma for transform in self._transforms)
+        if self._colour:
+            # Channels are brought to one noise level first, or rotating would correlate their noise.
+            common = float(np.sqrt(np.mean(np.square(self.sigma))))
+            self._rotation = OPPONENT * (common / np.array(self.sigma))
+            self._back = OPPONENT.T * (np.array(self.sigma) / common)[:, None]
+            self.sigma = tuple(common * noise.share for noise in noises)
+        self.correlation = tuple(_autocorrelation(noise) for noise in noises)
 
     def forward(
         self, pixels: np.ndarray, missing: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray | None]:
-        return (pixels - self._centre).astype(np.float32), missing
+        """The values as float32, and the missing pixels, to which impulses have been added."""
+        values, holes = np.empty(pixels.shape, np.float32), np.empty(pixels.shape, bool)
+        for c, z in np.ndindex(pixels.shape[:2]):
+            _, values[c, z], holes[c, z] = self._plane(
+                c, pixels[c, z], None if missing is None else missing[c, z]
+            )
+        if self._colour:
+            _patch_lone_channels(values, holes)
+            values = _mix(self._rotation, values)
+        return values, holes if holes.any() else None
+
+    def _plane(
+        self, channel: int, pixels: np.ndarray, missing: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """One plane centred and without banding; the same stabilised; and its holes."""
+        noise, transform = self.noises[channel], self._transforms[channel]
+        centred = pixels.astype(float) - noise.centre
+        holes = np.zeros(pixels.shape, bool) if missing is None else missing.copy()
+        if noise.salt_and_pepper:
+            for level in (noise.floor, noise.ceiling):
+                if level is not None:
+                    holes |= salt_and_pepper(pixels[None] == level)[0]
+        centred = without_banding(centred, ~holes, noise.row_banding, noise.column_banding, noise.sigma)
+        values = transform.forward(centred).astype(np.float32)
+        if noise.fill_hot:
+            holes |= lone_pixels(values[None], transform.sigma)[0]
+        return centred, values, holes
+
+    def _unrotated(self, values: np.ndarray) -> np.ndarray:
+        return _mix(self._back, values) if self._colour else values
 
     def inverse(self, values: np.ndarray) -> np.ndarray:
-        return values + self._centre
+        """Brightness, as float64. Unbiased for a mean of values."""
+        channels = zip(self._unrotated(values), self._transforms, self.noises, strict=True)
+        return np.stack(
+            [np.add(t.inverse(channel), noise.centre, dtype=float) for channel, t, noise in channels]
+        )
 
     def slope(self, values: np.ndarray) -> np.ndarray:
-        return np.ones_like(values)
+        """|d inverse / d value| for each channel. In a colour image, leaving out the rotation."""
+        channels = zip(self._unrotated(values), self._transforms, strict=True)
+        return np.stack([transform.slope(channel) for channel, transform in channels]).astype(np.float32)
+
+    def deviation(self, values: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+        """Standard deviations of independent values, carried back to the image's channels and units."""
+        if self._colour:
+            largest = float(deviation.max(initial=0)) or 1.0  # squares of tiny floats would vanish
+            deviation = largest * np.sqrt(_mix(self._back**2, (deviation / largest) ** 2))
+        return deviation * self.slope(values)
 
     def finish(self, values: np.ndarray, pixels: np.ndarray, missing: np.ndarray | None = None) -> np.ndarray:
-        return self.inverse(values).astype(np.result_type(pixels.dtype, np.float32))
+        """The restored image, with the light and the saturated regions of the input."""
+        result = np.empty(pixels.shape, np.result_type(pixels.dtype, np.float32))
+        values = self._unrotated(values)
+        for c, z in np.ndindex(pixels.shape[:2]):
+            noise, transform = self.noises[c], self._transforms[c]
+            plane = transform.inverse(values[c, z]).astype(float)
+            absent = None if missing is None else missing[c, z]
+            floor, ceiling = (
+                default if level is None else level - noise.centre
+                for level, default in ((noise.floor, -np.inf), (noise.ceiling, np.inf))
+            )
+            # Another plane may go beyond the levels at which the measured ones seemed clipped.
+            seen = pixels[c, z] if absent is None else pixels[c, z][~absent]
+            if seen.size:
+                floor, ceiling = (
+                    min(floor, float(seen.min()) - noise.centre),
+                    max(ceiling, float(seen.max()) - noise.centre),
+                )
+            plane = np.clip(plane, floor, ceiling)
+            if not transform.linear:
+                centred, _, holes = self._plane(c, pixels[c, z], absent)
+                plane = np.clip(_with_light_of(centred, ~holes, plane, noise), floor, ceiling)
+            result[c, z] = plane + noise.centre
+            if noise.ceiling is not None:
+                result[c, z][_saturated(pixels[c, z] == noise.ceiling, absent)] = noise.ceiling
+        return result
+
+
+def _mix(matrix: np.ndarray, channels: np.ndarray) -> np.ndarray:
+    """A matrix product by plain sums, so that a pixel's outcome does not depend on the array's size."""
+    return np.stack(
+        [sum(float(w) * channel for w, channel in zip(row, channels, strict=True)) for row in matrix]
+    )
+
+
+def _patch_lone_channels(values: np.ndarray, holes: np.ndarray) -> None:
+    """Rotating needs all three colours of a pixel. Where only some are missing, take those from around."""
+    partial = holes & ~holes.all(axis=0)
+    for c, z in np.ndindex(values.shape[:2]):
+        if partial[c, z].any():
+            known = (~holes[c, z]).astype(np.float32)
+            weight, total = (ndimage.gaussian_filter(part, 0.7) for part in (known, known * values[c, z]))
+            mendable = partial[c, z] & (weight > 1e-4)
+            values[c, z][mendable] = total[mendable] / weight[mendable]
+            holes[c, z] &= ~mendable
+    holes[:] = holes.any(axis=0)
+
+
+def _with_light_of(noisy: np.ndarray, known: np.ndarray, restored: np.ndarray, noise: Noise) -> np.ndarray:
+    """Give each neighbourhood back the sum that it had.
+
+    The inverse is exact only for Poisson counts and a perfect estimate. What is left over is shared out
+    in proportion to each pixel's variance, so that light goes where the light is.
+    """
+
+    def nearby(plane: np.ndarray) -> np.ndarray:
+        return ndimage.uniform_filter(ndimage.uniform_filter(plane, MEAN_WINDOW), MEAN_WINDOW)
+
+    claim = noise.variance(restored + noise.centre) / noise.sigma**2 + 1e-4
+    # Dividing first, then spreading, hands out exactly what was left over.
+    return restored + claim * nearby(np.where(known, noisy - restored, 0) / nearby(claim))
+
+
+def _saturated(at_ceiling: np.ndarray, missing: np.ndarray | None) -> np.ndarray:
+    """Pixels in a 3×3 square that is all at the ceiling."""
+    if missing is not None:
+        at_ceiling &= ~missing
+    if not at_ceiling.any():
+        return at_ceiling
+    return ndimage.maximum_filter(ndimage.minimum_filter(at_ceiling, 3), 3)
+
+
+def _autocorrelation(noise: Noise) -> np.ndarray:
+    """All four quadrants, with enough white noise mixed in to be positive definite."""
+    quadrant = np.array(noise.correlation)
+    reach = len(quadrant) - 1
+    whole = np.pad(quadrant, (reach, 0), mode="reflect")
+    if reach:
+        spectrum = fft.dctn(np.pad(quadrant, (0, 128)), type=1)
+        white = max(0.0, 0.01 - float(spectrum.min()))
+        whole[reach, reach] += white
+        whole /= 1 + white
+    return whole

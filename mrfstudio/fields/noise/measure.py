@@ -1,22 +1,67 @@
 """Measure the noise of an image from the image alone."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
+from mrfstudio.fields.noise.channel import Channel, survey
+from mrfstudio.fields.noise.domain import OPPONENT
 from mrfstudio.fields.noise.model import Noise
+from mrfstudio.fields.noise.spectrum import WHITE, Spectrum, measure_spectrum
 
 
 def measure(pixels: np.ndarray, missing: np.ndarray | None = None, colour: bool = False) -> tuple[Noise, ...]:
-    """One `Noise` for each channel of (channel, z, row, column) pixels."""
-    return tuple(_channel(planes.astype(float)) for planes in pixels)
+    """One `Noise` for each channel of (channel, z, row, column) pixels.
 
-
-def _channel(planes: np.ndarray) -> Noise:
-    detail = np.diff(np.diff(planes, axis=1), axis=2) / 2
-    sigma = float(np.median(np.abs(detail))) / 0.6745 if detail.size else 0.0
-    return Noise.gaussian(sigma, float(planes.mean())).replace(span=float(np.ptp(planes)))
+    Channels are measured apart, unless `colour` says that they are red, green and blue.
+    """
+    surveys = (survey(planes, None if missing is None else missing[c]) for c, planes in enumerate(pixels))
+    if colour and len(pixels) == 3:
+        return _in_colour(*zip(*surveys, strict=True))
+    return tuple(_alone(channel, facts) for channel, facts in surveys)
 
 
 def variance_curve(plane: np.ndarray, missing: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """Brightness, and the noise variance found at each."""
-    noise = _channel(plane[None].astype(float))
-    return np.array([noise.centre]), np.array([noise.sigma**2])
+    """Levels of brightness in a plane, and the variance of the noise found at each."""
+    channel, facts = survey(plane[None], None if missing is None else missing[None])
+    if channel.curve is None:
+        return np.array([facts.centre]), np.zeros(1)
+    points, level = channel.curve.points, channel.level(channel.spectrum)
+    return facts.centre + facts.span * points.brightness, facts.span**2 * level * points.variance
+
+
+def _alone(channel: Channel, facts: Noise) -> Noise:
+    if channel.curve is None:
+        return facts
+    return channel.noise(facts, channel.level(channel.spectrum), channel.spectrum.correlation)
+
+
+def _in_colour(channels: Sequence[Channel], facts: Sequence[Noise]) -> tuple[Noise, ...]:
+    """Each colour has its own curve; the spectra are those of luminance and the two chromas."""
+    usable = np.all([channel.blocks.usable for channel in channels], axis=0)
+    if not all(channel.curve for channel in channels) or usable.sum() < 16:
+        return tuple(_alone(*each).replace(correlation=((1,),)) for each in zip(channels, facts, strict=True))
+    if len({channel.blocks.fine for channel in channels}) > 1:
+        channels = [Channel.fit(channel.sample) for channel in channels]
+    evened, scales = zip(*(channel.evened for channel in channels), strict=True)
+    # Wide blocks are cut from rotated planes, so they are evened by the colours' common trend alone.
+    typical = np.array([np.sqrt(np.mean(scale[usable] ** 2)) for scale in scales])
+    trend = np.sqrt(np.mean((np.array(scales) / typical[:, None]) ** 2, axis=0))
+    coefficients = np.tensordot(OPPONENT.astype(np.float32), [blocks.coefficients for blocks in evened], 1)
+    planes = np.tensordot((OPPONENT / typical).astype(np.float32), [blocks.planes for blocks in evened], 1)
+    spectra = [
+        measure_spectrum(
+            replace(evened[0], coefficients=coefficients[c], planes=planes[c], usable=usable),
+            trend,
+            chroma=c > 0,
+        )
+        for c in range(3)
+    ]
+    variance, fine = np.mean([(spectrum.variance, spectrum.fine) for spectrum in spectra], axis=0)
+    common = Spectrum(variance, WHITE, fine, spectra[0].strongest)
+    shares = [max(np.sqrt(spectrum.variance / (variance or 1)), 1e-3) for spectrum in spectra]
+    return tuple(
+        channel.noise(known, channel.level(common), spectrum.correlation, share)
+        for channel, known, spectrum, share in zip(channels, facts, spectra, shares, strict=True)
+    )

@@ -4,7 +4,7 @@ import math
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from mrfstudio.errors import SettingError
 
@@ -34,11 +34,16 @@ class Noise(BaseModel):
     )
     floor: float | None = Field(None, title="Black clipping", description="Darker values were cut to this.")
     ceiling: float | None = Field(None, title="Saturation", description="Brighter values were cut to this.")
+    fill_hot: bool = Field(
+        False, title="Fill hot pixels", description="Treat lone pixels far beyond the noise as missing."
+    )
 
     centre: float = 0.0
     """The mean brightness, at which the standard deviation is `sigma`."""
     span: float = Field(0.0, ge=0)
     """The range of brightness, or 0 if unknown."""
+    bend: tuple[tuple[float, Annotated[float, Field(gt=0)]], ...] = Field((), max_length=64)
+    """Levels of brightness, and the factor by which a tone curve has moved the variance there."""
     correlation: tuple[tuple[Coefficient, ...], ...] = ((1.0,),)
     """Between pixels i rows and j columns apart. In a colour image: of luminance, or of either chroma."""
     share: float = Field(1.0, gt=0)
@@ -49,21 +54,46 @@ class Noise(BaseModel):
     """Lone pixels at the floor or the ceiling, among those examined."""
     examined: int = Field(0, ge=0)
 
+    @model_validator(mode="after")
+    def _check_tables(self) -> Self:
+        side = len(self.correlation)
+        if (
+            not 0 < side <= 32
+            or any(len(row) != side for row in self.correlation)
+            or self.correlation[0][0] != 1
+        ):
+            raise ValueError("the correlation must be a square table, up to 32 wide, that starts with 1")
+        if list(self.bend) != sorted(self.bend):
+            raise ValueError("the bend must be in order of brightness")
+        if self.floor is not None and self.ceiling is not None and self.floor > self.ceiling:
+            raise ValueError("black clipping must be below saturation")
+        return self
+
     @classmethod
     def gaussian(cls, sigma: float, centre: float = 0.0) -> Self:
         """White Gaussian noise. `centre` matters only if float32 cannot resolve the noise at that level."""
         return cls(sigma=sigma, read=sigma, centre=centre, offset=centre)
 
     def variance(self, brightness: Any) -> np.ndarray:
-        return self.gain * np.maximum(np.asarray(brightness, float) - self.offset, 0) + self.read**2
+        line = self.gain * np.maximum(np.asarray(brightness, float) - self.offset, 0) + self.read**2
+        if not self.bend:
+            return line
+        levels, factors = np.transpose(self.bend)
+        return line * np.interp(brightness, levels, factors)
 
     def replace(self, **figures: Any) -> Self:
-        """A copy with these figures. A new `sigma` scales the whole curve; a new curve gives a new `sigma`."""
+        """A copy with these figures. A new `sigma` scales the curve; a new curve gives a new `sigma`."""
+        if any(
+            figures.get(name, old) != old
+            for name, old in self.model_dump(include={"gain", "offset", "read"}).items()
+        ):
+            figures = {"bend": ()} | figures  # it was measured against the old line
         try:
             new = self.model_validate(self.model_dump() | figures)
         except ValidationError as error:
             first = error.errors()[0]
-            raise SettingError(f"Noise figure {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+            name = " ".join(["Noise", *map(str, first["loc"])])
+            raise SettingError(f"{name}: {first['msg']}") from None
         typical = math.sqrt(new.variance(new.centre))
         if new.sigma == self.sigma:
             return new.model_copy(update={"sigma": typical})
@@ -78,4 +108,38 @@ class Noise(BaseModel):
         return self.sigma <= SLIGHT * self.span and not (self.hot or self.salt_and_pepper)
 
     def describe(self) -> str:
-        return f"Gaussian noise, σ = {self.sigma:.3g}."
+        """What was found, in a few sentences."""
+        if not self.sigma:
+            found = ["No even noise."]
+        elif self.gain:
+            found = [
+                f"Noise grows with brightness, as photon noise does: σ = {_figure(self.sigma)} at the mean, "
+                f"with gain {_figure(self.gain)}, offset {_figure(self.offset)} "
+                f"and read noise {_figure(self.read)}."
+            ]
+        else:
+            kind = "Noise that varies with brightness" if self.bend else "Gaussian noise"
+            found = [f"{kind}, σ = {_figure(self.sigma)}."]
+        if len(self.correlation) > 1:
+            found.append(
+                f"Neighbours share it: correlation {self.correlation[0][1]:.2f} along rows "
+                f"and {self.correlation[1][0]:.2f} along columns."
+            )
+        for name, banding in (("Rows", self.row_banding), ("Columns", self.column_banding)):
+            if banding:
+                found.append(f"{name} are banded by ±{_figure(banding)}.")
+        for name, count in (
+            ("Hot or dead", self.hot * self.fill_hot),
+            ("Salt-and-pepper", self.salt_and_pepper),
+        ):
+            if count:
+                found.append(f"{name} pixels, to be filled: {count:,} of {self.examined:,} examined.")
+        if self.ceiling is not None and not self.salt_and_pepper:
+            found.append(f"Some pixels are saturated at {_figure(self.ceiling)}.")
+        if self.is_slight:
+            found.append("The image is already clean, so little will change.")
+        return " ".join(found)
+
+
+def _figure(value: float) -> str:
+    return f"{value:.0f}" if 100 <= abs(value) < 1e10 else f"{value:.3g}"

@@ -1,0 +1,149 @@
+"""One channel's noise, found in steps: impulses, the variance curve, banding, then the spectrum."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from mrfstudio.fields.noise import impulses
+from mrfstudio.fields.noise.banding import measure_banding, without_banding
+from mrfstudio.fields.noise.blocks import FINE, Blocks
+from mrfstudio.fields.noise.curve import Curve, fit_curve, photon_share
+from mrfstudio.fields.noise.model import Noise
+from mrfstudio.fields.noise.sample import Sample
+from mrfstudio.fields.noise.spectrum import WHITE, Spectrum, measure_spectrum
+from mrfstudio.fields.noise.transform import FEW_PHOTONS, Transform
+
+
+@dataclass(frozen=True)
+class Channel:
+    """A sample's blocks and their curve, which is None if they hold no noise."""
+
+    sample: Sample
+    blocks: Blocks
+    curve: Curve | None
+
+    @classmethod
+    def fit(cls, sample: Sample, band: tuple[float, float] = FINE) -> Self:
+        blocks = replace(Blocks.of(sample.planes, sample.missing), fine=band)
+        curve, blocks = fit_curve(blocks, blocks.share(sample.at_floor), blocks.share(sample.at_ceiling))
+        return cls(sample, blocks, curve)
+
+    @cached_property
+    def evened(self) -> tuple[Blocks, np.ndarray]:
+        """The blocks with noise of one strength, and what each was divided by."""
+        assert self.curve
+        scale = np.sqrt(self.curve(self.blocks.brightness)).astype(np.float32)
+        return replace(self.blocks, coefficients=self.blocks.coefficients / scale[:, None]), scale
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        return measure_spectrum(*self.evened)
+
+    def level(self, spectrum: Spectrum) -> float:
+        """The noise's variance over the curve's."""
+        assert self.curve
+        if self.curve.gain and not spectrum.strongest:
+            # The flattest blocks of a dim image are its darkest, where the line fits worst.
+            return spectrum.variance / float(np.clip(spectrum.fine, 0.6, 1.5))
+        return spectrum.variance
+
+    def noise(self, facts: Noise, level: float, correlation: np.ndarray, share: float = 1.0) -> Noise:
+        """The facts, completed by this curve at this level."""
+        assert self.curve
+        curve, centre, span = self.curve, self.sample.centre, self.sample.span
+        gain, offset, dark = level * curve.gain, 0.0, level * curve.intercept
+        if gain:
+            brightness, photons = photon_share(self.blocks, curve, gain)
+            nothing, darkest = -curve.intercept / curve.gain, float(curve.points.brightness[0])
+            offset = min(nothing + (1 - photons) * max(brightness - nothing, 0), max(nothing, darkest), 0.0)
+            if brightness - nothing > FEW_PHOTONS * gain and centre + span * darkest > 0:
+                offset = max(offset, -centre / span)  # the same line, without an offset below zero
+            dark = max(dark + gain * offset, 0.0)
+        bend = zip(centre + span * curve.bend[0], curve.bend[1].round(3), strict=True) if curve.bend else ()
+        return facts.replace(
+            gain=gain * span,
+            offset=centre + offset * span,
+            read=np.sqrt(dark) * span,
+            bend=tuple(bend),
+            correlation=correlation.round(4).tolist(),
+            share=share,
+        )
+
+
+def survey(planes: np.ndarray, missing: np.ndarray | None) -> tuple[Channel, Noise]:
+    """The channel, cleared of impulses and banding, and a `Noise` that so far holds only those facts."""
+    sample = Sample.of(planes, missing)
+    sprinkled = _salt_and_pepper(sample)
+    facts = Noise.gaussian(0, sample.centre).replace(
+        span=sample.span,
+        floor=sample.floor,
+        ceiling=sample.ceiling,
+        examined=np.count_nonzero(~sample.missing),
+        salt_and_pepper=np.count_nonzero(sprinkled),
+    )
+    channel, facts = _without_hot_pixels(_without(sample, sprinkled), facts)
+    channel, facts = _without_banding(channel, facts)
+    # Correlated noise is weak in the finest band, so its curve is measured again where it is strong.
+    if channel.curve and (band := channel.spectrum.strongest) and band[1] <= 0.8:
+        channel = Channel.fit(channel.sample, band)
+    return channel, facts
+
+
+def _without(sample: Sample, pixels: np.ndarray) -> Sample:
+    if not pixels.any():
+        return sample
+    return replace(
+        sample,
+        missing=sample.missing | pixels,
+        at_floor=sample.at_floor & ~pixels,
+        at_ceiling=sample.at_ceiling & ~pixels,
+    )
+
+
+def _salt_and_pepper(sample: Sample) -> np.ndarray:
+    ends = (sample.at_floor, sample.at_ceiling)
+    two_valued = (sample.at_floor | sample.at_ceiling | sample.missing).all()
+    if two_valued or not any(impulses.is_sprinkled(sample.planes, ~sample.missing, end) for end in ends):
+        return np.zeros_like(sample.missing)
+    return impulses.salt_and_pepper(sample.at_floor) | impulses.salt_and_pepper(sample.at_ceiling)
+
+
+def _without_hot_pixels(sample: Sample, facts: Noise) -> tuple[Channel, Noise]:
+    """Set aside whatever might be hot, fit the noise, then judge each against the noise at its brightness."""
+    planes = sample.planes
+    rises = np.diff(planes[:, :: 1 + planes.size // 50_000], axis=2)
+    rough = float(np.median(np.abs(rises))) if rises.size else 0.0
+    if not rough:
+        return Channel.fit(sample), facts
+    lone = impulses.lone_pixels(planes, rough) & ~sample.missing
+    if lone.any() and impulses.could_be_photons(planes, lone, rough):
+        return Channel.fit(sample), facts
+    channel = Channel.fit(_without(sample, lone))
+    if not channel.curve or not lone.any():
+        return channel, facts.replace(fill_hot=channel.curve is not None)
+    transform = Transform(channel.noise(facts, 1.0, WHITE))
+    even = transform.forward(planes.astype(float) * sample.span) / transform.sigma
+    hot = impulses.lone_pixels(even, 1.0) & ~sample.missing
+    faults = impulses.fall_anywhere(even, hot, 1.0)
+    hot &= faults
+    if np.count_nonzero(lone & ~hot) > 2e-4 * lone.size:
+        channel = Channel.fit(_without(sample, hot))
+    return channel, facts.replace(hot=np.count_nonzero(hot), fill_hot=faults)
+
+
+def _without_banding(channel: Channel, facts: Noise) -> tuple[Channel, Noise]:
+    if not channel.curve:
+        return channel, facts
+    sample, sigma = channel.sample, float(np.sqrt(channel.curve(np.zeros(1))[0]))
+    known = ~sample.missing
+    rows = measure_banding(sample.planes, known, sigma)
+    columns = measure_banding(sample.planes.swapaxes(1, 2), known.swapaxes(1, 2), sigma)
+    if not (rows or columns):
+        return channel, facts
+    level = [
+        without_banding(*plane, rows, columns, sigma) for plane in zip(sample.planes, known, strict=True)
+    ]
+    facts = facts.replace(row_banding=rows * sample.span, column_banding=columns * sample.span)
+    return Channel.fit(replace(sample, planes=np.stack(level))), facts
