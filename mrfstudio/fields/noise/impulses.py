@@ -41,11 +41,18 @@ def is_sprinkled(planes: np.ndarray, known: np.ndarray, extreme: np.ndarray) -> 
     near, gap, near_step = far_from_extreme((distance > 0) & (distance <= 0.5) & known)
     on_the_way = np.count_nonzero(near[:, 12] <= gap / 2) * near_step
     # At random, every place around one is as likely as any other to hold another.
-    company = np.mean(jumps[:, TOUCHING | OUTER] == 0, axis=0)
-    usual = np.median(company)
-    scattered = np.ptp(company) < 0.3 * usual + 0.03 + 6 * np.sqrt((usual + 1 / len(jumps)) / len(jumps))
+    company = np.mean(jumps == 0, axis=0)
+    usual = company[TOUCHING | OUTER].mean()
+    chance = np.sqrt((usual + 1 / len(jumps)) / len(jumps))
+    scattered = (
+        abs(company[BESIDE].mean() - usual) < 0.15 * usual + 0.01 + 3 * chance
+        and np.ptp(company[TOUCHING | OUTER]) < 0.3 * usual + 0.02 + 6 * chance
+        and usual > 0.5 * len(jumps) * step / known.size - 3 * chance
+    )
     # Edges and specks of a picture put some pixels on the way too.
-    return bool(scattered and len(jumps) * step > 0.7 * on_the_way)
+    if not scattered or len(jumps) * step <= 0.7 * on_the_way:
+        return False
+    return len(jumps) * step > 0.2 * np.count_nonzero(salt_and_pepper(extreme))
 
 
 def salt_and_pepper(extreme: np.ndarray) -> np.ndarray:
