@@ -1,0 +1,35 @@
+"""Start the application."""
+
+import signal
+import sys
+from pathlib import Path
+
+from PySide6.QtCore import QSettings
+from PySide6.QtWidgets import QApplication
+
+from mrfstudio.gui.theme import application_icon
+from mrfstudio.gui.window import MainWindow
+
+
+def application() -> QApplication:
+    existing = QApplication.instance()
+    made = existing if isinstance(existing, QApplication) else QApplication(sys.argv[:1])
+    made.setApplicationName("MRF Studio")
+    made.setWindowIcon(application_icon())
+    # The window's thread waits this long for Python each time that another thread is using it.
+    sys.setswitchinterval(0.0005)
+    return made
+
+
+def main(path: Path | None = None) -> int:
+    """Open the window, on that image if given, and return when it is closed."""
+    running = application()
+    window = MainWindow(
+        QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "mrfstudio", "window")
+    )
+    sys.excepthook = lambda _kind, error, _trace: window.studio.complain(error)
+    window.closed.connect(lambda: running.exit())
+    # Ctrl+C in the terminal.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    window.start(path)
+    return running.exec()

@@ -1,0 +1,34 @@
+"""Collect garbage on the window's thread only: on any other, it could destroy a widget and crash."""
+
+import gc
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject, QTimer
+
+
+class Collector(QObject):
+    def __init__(self, parent: QObject, quiet: Callable[[], bool]) -> None:
+        """A full collection is long enough to be seen, so it waits until things are `quiet`."""
+        super().__init__(parent)
+        self._quiet = quiet
+        self._full_due = False
+        self._timer = QTimer(self, interval=250)
+        self._timer.timeout.connect(self._collect)
+        self._timer.start()
+        gc.disable()
+
+    def request_full(self) -> None:
+        """Something large, such as a result, may have just been let go."""
+        self._full_due = True
+
+    def _collect(self) -> None:
+        young, middle, _ = gc.get_count()
+        if self._full_due and self._quiet():
+            self._full_due = False
+            gc.collect()
+        elif young > 1000:
+            gc.collect(1 if middle > 10 and self._quiet() else 0)
+
+    def close(self) -> None:
+        self._timer.stop()
+        gc.enable()

@@ -1,0 +1,110 @@
+"""A form built from declared fields. An empty box means "automatic", and shows that value in grey."""
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QGridLayout, QLineEdit, QWidget
+
+from mrfstudio.errors import SettingError
+from mrfstudio.gui.controls import Choice, empty, having, label
+from mrfstudio.gui.words import typed, written
+from mrfstudio.restore.recipe import ROW_PER_CHANNEL
+
+WORDS = {
+    "map": "Most probable",
+    "mean": "Average",
+    "mpm": "Commonest label",
+    "icm": "ICM (greedy)",
+    "pixels": "Pixel values",
+}
+
+
+def options_of(field: FieldInfo) -> tuple[Any, ...]:
+    """The values of a field that is a choice; otherwise none."""
+    kinds = (field.annotation, *get_args(field.annotation))
+    return next((get_args(kind) for kind in kinds if get_origin(kind) is Literal), ())
+
+
+def _title(value: Any) -> str:
+    return WORDS.get(value, str(value).capitalize())
+
+
+class Form(QWidget):
+    changed = Signal(str, object)
+    """A field's name and its new value, or None for automatic."""
+    refused = Signal(object)
+
+    def __init__(self, fields: Mapping[str, FieldInfo]) -> None:
+        super().__init__()
+        self._fields = fields
+        self.editors: dict[str, QLineEdit | Choice] = {}
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setVerticalSpacing(5)
+        self._grid.setColumnStretch(1, 1)
+
+    def set_fields(self, names: Iterable[str]) -> None:
+        if (names := list(names)) == list(self.editors):
+            return
+        self.editors = {}
+        empty(self._grid)
+        for place, name in enumerate(names):
+            field = self._fields[name]
+            extra = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
+            tip = (
+                f"{extra['symbol']}: {field.description}" if extra.get("symbol") else field.description or ""
+            )
+            editor: QLineEdit | Choice
+            if options_of(field):
+                editor = Choice().narrow()
+                editor.chosen.connect(partial(self.changed.emit, name))
+            else:
+                editor = having(QLineEdit(), minimumWidth=60)
+                editor.editingFinished.connect(partial(self._on_typed, name, editor))
+            title = label(field.title or name)
+            title.setBuddy(editor)
+            for place_in_row, widget in enumerate((title, editor)):
+                widget.setToolTip(tip)
+                self._grid.addWidget(widget, place, place_in_row, Qt.AlignmentFlag.AlignVCenter)
+            self.editors[name] = editor
+
+    def set_values(
+        self,
+        given: Mapping[str, Any],
+        automatic: Mapping[str, Any],
+        allowed: Mapping[str, Iterable[Any]] = {},
+    ) -> None:
+        """`allowed` narrows a choice."""
+        for name, editor in self.editors.items():
+            value, found = given.get(name), automatic.get(name)
+            if isinstance(editor, Choice):
+                options = [
+                    (option, _title(option)) for option in allowed.get(name, options_of(self._fields[name]))
+                ]
+                if self._fields[name].default is None:
+                    options.insert(0, (None, f"Auto: {_title(found)}" if found and value is None else "Auto"))
+                if [title for _, title in options] != [editor.itemText(i) for i in range(editor.count())]:
+                    editor.set_options(options)
+                editor.set_value(value)
+            else:
+                editor.setPlaceholderText(
+                    "auto" if found is None or value is not None else f"auto: {written(found, 3)}"
+                )
+                if not editor.isModified() and editor.text() != written(value):
+                    editor.setText(written(value))
+
+    def _on_typed(self, name: str, editor: QLineEdit) -> None:
+        if not editor.isModified():
+            return
+        editor.setModified(False)
+        text = editor.text().strip()
+        try:
+            is_text = str in get_args(self._fields[name].annotation)
+            value = text.strip('"') or None if is_text else typed(text, lists=name in ROW_PER_CHANNEL)
+        except SettingError as error:
+            self.refused.emit(SettingError(f"{self._fields[name].title}: {error}"))
+        else:
+            self.changed.emit(name, value)

@@ -1,0 +1,104 @@
+"""Slow work off the window's thread. A lane does one thing at a time, and only the newest request waits."""
+
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from PySide6.QtCore import QObject, Qt, Signal, Slot
+
+from mrfstudio.errors import Error
+
+
+def explain(error: BaseException) -> str:
+    """One line for the user."""
+    if isinstance(error, Error):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough free memory for that."
+    logging.getLogger("mrfstudio").error("Unexpected fault", exc_info=error)
+    return f"MRF Studio met a fault of its own, and your files are untouched. {type(error).__name__}: {error}"
+
+
+@dataclass
+class Request:
+    work: Callable[[], Any]
+    done: Callable[[Any], object]
+    failed: Callable[[Exception], object]
+    wanted: bool = True
+
+
+class Lane(QObject):
+    settled = Signal()
+    _answered = Signal(object, object)
+
+    def __init__(self, parent: QObject, name: str, failed: Callable[[Exception], object]) -> None:
+        super().__init__(parent)
+        self._failed = failed
+        self._thread = ThreadPoolExecutor(1, f"mrfstudio-{name}")
+        self._running: Request | None = None
+        self._waiting: Request | None = None
+        self._closed = False
+        self._answered.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def busy(self) -> bool:
+        return self._running is not None
+
+    @property
+    def cancelled(self) -> bool:
+        """For the work to ask: nobody will look at its answer."""
+        running = self._running
+        return running is None or not running.wanted
+
+    @property
+    def overtaken(self) -> bool:
+        """For the work to ask: a newer request is waiting."""
+        return self._waiting is not None
+
+    def submit(
+        self,
+        work: Callable[[], Any],
+        done: Callable[[Any], object],
+        failed: Callable[[Exception], object] | None = None,
+        keep_late: bool = False,
+    ) -> None:
+        """Call `done` or `failed` on the window's thread. Earlier answers come only if `keep_late`."""
+        if self._closed:
+            return
+        if not keep_late:
+            self.cancel()
+        self._waiting = Request(work, done, failed or self._failed)
+        self._start()
+
+    def cancel(self) -> None:
+        self._waiting = None
+        if self._running:
+            self._running.wanted = False
+
+    def close(self) -> None:
+        self._closed = True
+        self.cancel()
+        self._thread.shutdown()
+
+    def _start(self) -> None:
+        if self._running is None and self._waiting:
+            self._running, self._waiting = self._waiting, None
+            self._thread.submit(self._work, self._running)
+
+    def _work(self, request: Request) -> None:
+        try:
+            self._answered.emit(request.done, [request.work()])
+        except Exception as error:
+            self._answered.emit(request.failed, [error])
+
+    @Slot(object, object)
+    def _deliver(self, receive: Callable[[Any], object], answer: list[Any]) -> None:
+        wanted = not self.cancelled
+        self._running = None
+        self._start()
+        if wanted:
+            receive(answer[0])
+        if not self.busy:
+            self.settled.emit()

@@ -1,0 +1,200 @@
+"""Noise variance against brightness, with the fit, and each figure to override or to measure in a region."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
+
+from mrfstudio.errors import ImageError, SettingError
+from mrfstudio.fields.noise.model import Noise
+from mrfstudio.gui.controls import Choice, Line, button, column, having, label, row
+from mrfstudio.gui.document import Subject, Topic
+from mrfstudio.gui.forms import Form
+from mrfstudio.gui.lanes import explain
+from mrfstudio.gui.planes import At, Box, View, planes_of, sizes
+from mrfstudio.gui.plot import Plot, card
+from mrfstudio.gui.shading import RGB
+from mrfstudio.gui.studio import Studio
+from mrfstudio.gui.theme import theme
+
+FIGURES = [name for name, field in Noise.model_fields.items() if field.title]
+MAX_AREA = 1024**2
+MIN_SIDE = 16
+
+
+class VariancePlot(Plot):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setMinimumSize(330, 220)
+        self.points, self.fit = self.dots(7), self.curve("warm", 2)
+        self.recolour()
+
+    def recolour(self) -> None:
+        super().recolour()
+        self.points.setPen(None)
+        self.points.setBrush(theme().colours.link)
+
+    def set_data(self, brightness: np.ndarray, variance: np.ndarray, noise: Noise) -> None:
+        ends = np.append(brightness, noise.centre)
+        margin = 0.06 * np.ptp(ends) or noise.sigma or 1
+        along = np.linspace(ends.min() - margin, ends.max() + margin, 64)
+        fitted = noise.variance(along)
+        self.points.setData(brightness, variance)
+        self.fit.setData(along, fitted)
+        top = 1.15 * max(variance.max(initial=0), fitted.max()) or 1
+        self.view.setRange(xRange=(along[0], along[-1]), yRange=(0, top), padding=0)
+
+
+def _pixels(subject: Subject, at: At, box: Box) -> np.ndarray:
+    """(channel, row, column), where a colour counts as a channel."""
+    source = planes_of(subject.image.data, subject.image)
+    channels = range(len(subject.look.channels))
+    planes = [subject.look.without_alpha(View(at, (channel,), box).read(source)) for channel in channels]
+    return np.moveaxis(np.dstack(planes), -1, 0)
+
+
+def _curve(subject: Subject, at: At, box: Box, missing: np.ndarray | None, channel: int) -> Any:
+    from mrfstudio.fields.noise.measure import variance_curve
+
+    return variance_curve(
+        _pixels(subject, at, box)[channel], None if missing is None else missing[box.slices]
+    )
+
+
+def _measure(subject: Subject, at: At, box: Box, missing: np.ndarray | None) -> tuple[Noise, ...]:
+    from mrfstudio.fields.noise.measure import measure
+
+    if min(len(box.rows), len(box.columns)) < MIN_SIDE:
+        raise ImageError(f"Mark a region of at least {MIN_SIDE} × {MIN_SIDE} pixels.")
+    pixels = _pixels(subject, at, box)[:, None]
+    mask = None if missing is None else np.broadcast_to(missing[box.slices], pixels.shape)
+    colour, count = sizes(subject.image).get("S", 1) >= 3, len(subject.look.channels)
+    parts = zip(
+        np.split(pixels, count), [None] * count if mask is None else np.split(mask, count), strict=True
+    )
+    return tuple(noise for part, holes in parts for noise in measure(part, holes, colour))
+
+
+class NoiseDetails(QDialog):
+    region_wanted = Signal()
+
+    def __init__(self, studio: Studio, parent: QWidget) -> None:
+        super().__init__(parent)
+        having(self, windowTitle="Noise")
+        self._studio, self._document = studio, studio.document
+        self._curve_lane, self._measure_lane = studio.lane("variance"), studio.lane("measure")
+        self._points = (np.empty(0), np.empty(0))
+        self.channel = Choice(tip="The channel whose noise is shown")
+        self.channel.chosen.connect(self._ask_for_points)
+        self.words, self.problem = label(wrap=True), label(role="problem", wrap=True)
+        self.plot = VariancePlot()
+        self.form = Form(Noise.model_fields)
+        self.form.set_fields(FIGURES)
+        self.form.setFixedWidth(230)
+        self.form.changed.connect(self._override)
+        self.form.refused.connect(self._refuse)
+        self.in_region = button("", self._measure_in_region, "Choose an area with little detail")
+        self.reset = button("Back to automatic", lambda: self._set(None), "Measure in the whole image again")
+        key = Line("dots: measured · line: in use", "muted", right=True)
+        chart = card(self.plot, label("Variance against brightness", "heading"), key)
+        middle = row(chart, column(self.channel, self.form, None), spacing=14)
+        middle.setStretchFactor(chart, 1)
+        buttons = row(self.in_region, self.reset, None, button("Close", self.accept))
+        self.setLayout(column(self.words, middle, self.problem, buttons, spacing=10, margins=(16, 14)))
+        self.resize(720, 400)
+        self._document.listen(self.hide)
+        self._document.listen(self._measure_lane.cancel)
+        self._document.listen(self._refresh, Topic.PLAN, Topic.RECIPE, Topic.PHASE)
+        self._document.listen(self._ask_for_points, Topic.REGION, Topic.POSITION)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        look, count = self._document.look, len(self._noises())
+        names = [channel.name for channel in look.channels]
+        if count > len(names):
+            names = [
+                f"{name}, {colour.lower()}" if len(names) > 1 else colour for name in names for colour in RGB
+            ]
+        self.channel.set_options(enumerate(names[:count]))
+        self.channel.setVisible(count > 1)
+        self._ask_for_points()
+        super().showEvent(event)
+
+    def _noises(self) -> tuple[Noise, ...]:
+        return self._document.recipe.noise or self._document.estimated("noise") or ()
+
+    def _box(self) -> Box:
+        return (self._document.region or Box.whole(self._document.subject.shape)).middle(MAX_AREA)
+
+    def _ask_for_points(self) -> None:
+        document = self._document
+        if self.isVisible() and self._noises():
+            self._show_points((np.empty(0), np.empty(0)))
+            work = partial(
+                _curve,
+                document.subject,
+                document.at,
+                self._box(),
+                document.mask.missing,
+                self.channel.value(),
+            )
+            self._curve_lane.submit(work, self._show_points, self._refuse)
+
+    def _show_points(self, points: tuple[np.ndarray, np.ndarray]) -> None:
+        self._points = points
+        self._refresh()
+
+    def _refresh(self) -> None:
+        document, noises = self._document, self._noises()
+        if not self.isVisible():
+            return
+        self.form.setEnabled(document.is_idle and bool(noises))
+        self.in_region.setEnabled(document.is_idle and bool(noises))
+        self.in_region.setText(
+            "Measure in the marked region" if document.region else "Mark a region to measure in"
+        )
+        self.reset.setEnabled(document.is_idle and bool(document.recipe.noise or document.recipe.sigma))
+        if noises:
+            noise = noises[min(self.channel.currentIndex(), len(noises) - 1)]
+            self.words.setText(noise.describe())
+            self.plot.set_data(*self._points, noise)
+            figures = {name: value and float(f"{value:.4g}") for name, value in noise if name in FIGURES}
+            self.form.set_values(figures, {})
+            for editor in self.form.findChildren(QLineEdit):
+                editor.setPlaceholderText("none")
+
+    def _refuse(self, error: Exception) -> None:
+        self.problem.setText(explain(error))
+        self._refresh()
+
+    def _set(self, noises: tuple[Noise, ...] | None) -> None:
+        self.problem.clear()
+        if self._document.is_idle:
+            self._studio.change(noise=noises, sigma=None)
+        self._refresh()
+
+    def _override(self, name: str, value: float | None) -> None:
+        noises = list(self._noises())
+        index, field = min(self.channel.currentIndex(), len(noises) - 1), Noise.model_fields[name]
+        if value is None and field.is_required():
+            self._refresh()
+            return
+        try:
+            noises[index] = noises[index].replace(**{name: field.default if value is None else value})
+        except SettingError as error:
+            self._refuse(error)
+        else:
+            self._set(tuple(noises))
+
+    def _measure_in_region(self) -> None:
+        document = self._document
+        if document.region is None:
+            self.region_wanted.emit()
+            self._studio.notify(
+                "Drag a rectangle over an area with little detail, then press Measure in the marked region."
+            )
+        else:
+            work = partial(_measure, document.subject, document.at, self._box(), document.mask.missing)
+            self._measure_lane.submit(work, self._set, self._refuse)

@@ -1,0 +1,55 @@
+"""The noise that was found, in words, with the way to its details."""
+
+import numpy as np
+
+from mrfstudio.gui.controls import Section, button, label, row
+from mrfstudio.gui.document import Document, Topic
+from mrfstudio.gui.noise_details import NoiseDetails
+from mrfstudio.gui.studio import Studio
+from mrfstudio.gui.words import number, written
+
+
+def noise_in_words(document: Document) -> str:
+    if document.plan is None:
+        return "Measuring…"
+    noises, rate = document.recipe.noise or document.estimated("noise"), document.estimated("flip_rate")
+    if rate:
+        share = f"{number(100 * float(np.mean(rate)), 2)}\N{NO-BREAK SPACE}%"
+        found = (
+            f"{'Taking it that' if document.recipe.flip_rate else 'About'} {share} of the pixels are flipped."
+        )
+    elif noises and len(noises) == 1:
+        found = noises[0].describe()
+    elif noises:
+        levels = tuple(noise.sigma for noise in noises)
+        kind = "Noise that grows with brightness" if any(noise.gain for noise in noises) else "Even noise"
+        found = (
+            f"{kind}, σ = {written(levels[:8], 3)}{'…' * (len(levels) > 8)} in the {len(levels)} channels."
+        )
+    elif sigma := document.estimated("sigma"):
+        found = f"Gaussian noise, σ = {written(sigma, 3)}."
+    else:
+        found = "Not measured: the settings under Advanced say how far to trust the data."
+    return " ".join([found, *document.plan.notes])
+
+
+class NoiseSection(Section):
+    def __init__(self, studio: Studio) -> None:
+        super().__init__()
+        self._document = studio.document
+        self.details = NoiseDetails(studio, self)
+        self.words = label(wrap=True)
+        self.title = label("Noise", "heading")
+        self.more = button(
+            "Details…", self.details.show, "See how the noise was measured, or correct it", "link"
+        )
+        self.fill(row(self.title, None, self.more), self.words)
+        self._document.listen(self._refresh, Topic.PLAN, Topic.RECIPE)
+
+    def _refresh(self) -> None:
+        document = self._document
+        self.words.setText(noise_in_words(document))
+        self.title.setText(
+            "Noise, as you set it" if document.recipe.noise or document.recipe.sigma else "Noise"
+        )
+        self.more.setVisible(bool(document.estimated("noise")))

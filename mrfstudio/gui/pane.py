@@ -1,0 +1,94 @@
+"""A canvas under its heading, with the values that it shows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtCore import QPointF
+from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
+
+from mrfstudio.gui.camera import Camera
+from mrfstudio.gui.canvas import Canvas, Marks, Picture
+from mrfstudio.gui.controls import Line, column, framed, having, row
+from mrfstudio.gui.layers import Layer
+from mrfstudio.gui.planes import Box, View
+from mrfstudio.gui.shading import Look, shade, shade_amount, shade_difference
+from mrfstudio.gui.words import number
+
+
+@dataclass(frozen=True)
+class Patch:
+    view: View
+    values: np.ndarray
+
+
+class Pane(QFrame):
+    def __init__(self, camera: Camera, marks: Marks, layer: Layer, heading: QWidget) -> None:
+        super().__init__()
+        having(self, objectName="card")
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
+        self.setMinimumWidth(150)
+        self._camera = camera
+        self.layer = layer
+        self.heading = heading
+        self.patch: Patch | None = None
+        self._whole: Patch | None = None
+        self.canvas = Canvas(camera, marks)
+        self.figure = Line(role="muted", right=True)
+        """A score, or the range of values shown."""
+        bar = row(heading, self.figure, margins=(8, 0))
+        bar.setStretchFactor(self.figure, 1)
+        top = framed(bar)
+        top.setFixedHeight(self.fontMetrics().height() + 15)
+        layout = column(top, self.canvas, spacing=0)
+        layout.setContentsMargins(0, 0, 0, 7)
+        self.setLayout(layout)
+
+    def clear(self, message: str) -> None:
+        self.patch = self.canvas.picture = None
+        self.canvas.message = message
+        self.figure.clear()
+        self.forget_backdrop()
+
+    def forget_backdrop(self) -> None:
+        self._whole = self.canvas.backdrop = None
+        self.canvas.update()
+
+    def set_patch(self, patch: Patch, look: Look) -> None:
+        self.patch, self.canvas.picture = patch, self._picture(patch, look)
+        box = patch.view.box
+        if box == Box.whole(self._camera.shape, box.rows.step):
+            self._whole, self.canvas.backdrop = patch, self.canvas.picture
+        self.canvas.update()
+
+    def set_look(self, look: Look) -> None:
+        """Shade the same values again."""
+        if self.patch is None or (len(self.patch.view.channels) > 1 and not look.composite):
+            return
+        if self._whole and self._whole is not self.patch:
+            self.canvas.backdrop = self._picture(self._whole, look)
+        self.set_patch(self.patch, look)
+
+    def _picture(self, patch: Patch, look: Look) -> Picture:
+        if self.layer.shading == "image":
+            shades = shade(patch.values, look, patch.view.channels)
+            return Picture.of(shades, patch.view.box, clear=look.opaque is not None)
+        if self.layer.shading == "difference":
+            shades, reach = shade_difference(patch.values, look)
+            self.figure.setText(f"black to white: ±{number(reach, 2)}")
+        else:
+            shades, reach = shade_amount(patch.values, look)
+            self.figure.setText(f"dark to bright: 0 to {number(reach, 2)}")
+        return Picture.of(shades, patch.view.box)
+
+    def value_at(self, point: QPointF) -> tuple[int, int, np.ndarray] | None:
+        """The column, row and values of the pixel that is drawn at a point of the image."""
+        if self.patch is None:
+            return None
+        box = self.patch.view.box
+        i, j = (
+            int((v - along.start) // along.step)
+            for v, along in ((point.y(), box.rows), (point.x(), box.columns))
+        )
+        if 0 <= i < len(box.rows) and 0 <= j < len(box.columns):
+            return box.columns[j], box.rows[i], self.patch.values[i, j]
+        return None

@@ -1,0 +1,100 @@
+"""A plain plot in the theme's colours, and the card that holds one."""
+
+import math
+
+import pyqtgraph as pg
+from PySide6.QtCore import Qt, Slot
+from PySide6.QtGui import QColor, QFont, QPen
+from PySide6.QtWidgets import QFrame, QWidget
+
+from mrfstudio.gui.controls import Line, Part, column, framed, row
+from mrfstudio.gui.theme import theme
+from mrfstudio.gui.words import compact
+
+
+class Axis(pg.AxisItem):
+    """Short labels, such as 1.2 M. If `decades`, a position is the logarithm of its value."""
+
+    decades = False
+
+    def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
+        room = max(2.0, size / (70 if self.orientation == "bottom" else 26))
+        if self.decades and high - low > 0.9:
+            for multiples in ((1, 2, 5), (1, 3), (1,)):
+                powers = range(math.floor(low), math.ceil(high) + 1)
+                ticks = [t for p in powers for m in multiples if low <= (t := p + math.log10(m)) <= high]
+                if len(ticks) <= room:
+                    break
+            return [(1, ticks[:: math.ceil(len(ticks) / room) or 1])]
+        first, last = (10**low, 10**high) if self.decades else (low, high)
+        least = (last - first) / room or 1
+        decade = 10.0 ** math.floor(math.log10(least))
+        step = next(m * decade for m in (1, 2, 5, 10) if m * decade >= least)
+        ticks = [n * step for n in range(math.ceil(first / step), math.floor(last / step) + 1)]
+        return [(step, [math.log10(tick) for tick in ticks] if self.decades else ticks)]
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        return [compact(10**value if self.decades else value, 4) + self.labelUnits for value in values]
+
+
+class Plot(pg.PlotWidget):
+    """It does not pan, zoom or offer a menu: its owner sets the ranges."""
+
+    def __init__(self) -> None:
+        self.left, self.bottom = Axis("left", maxTickLength=0), Axis("bottom", maxTickLength=0)
+        super().__init__(
+            axisItems={"left": self.left, "bottom": self.bottom}, enableMenu=False, background=None
+        )
+        self.setMinimumSize(140, 90)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.view = self.getPlotItem().getViewBox()
+        self.view.setMouseEnabled(False, False)
+        self.view.disableAutoRange()
+        self.getPlotItem().hideButtons()
+        self.getPlotItem().layout.setContentsMargins(0, 6, 10, 0)
+        small = QFont(self.font())
+        small.setPointSizeF(small.pointSizeF() * 0.88)
+        for axis in (self.left, self.bottom):
+            axis.setStyle(tickFont=small, tickTextOffset=4, hideOverlappingLabels=False)
+            axis.setZValue(-1)
+        self.left.setWidth(self.fontMetrics().horizontalAdvance("0.888 M") + 2)
+        self.left.setGrid(255)
+        self._inks: list[tuple[pg.PlotCurveItem, str, float]] = []
+        theme().changed.connect(self.recolour)
+
+    def curve(self, colour: str, width: float = 1.6) -> pg.PlotCurveItem:
+        """`colour` names one of the theme's."""
+        curve = pg.PlotCurveItem(antialias=True)
+        # Stroking a jagged path as one outline is many times slower.
+        curve.setSegmentedLineMode("on")
+        self.view.addItem(curve)
+        self._inks.append((curve, colour, width))
+        return curve
+
+    def dots(self, size: int) -> pg.ScatterPlotItem:
+        dots = pg.ScatterPlotItem(size=size, antialias=True)
+        self.view.addItem(dots)
+        return dots
+
+    @Slot()
+    def recolour(self) -> None:
+        colours = theme().colours
+        self.setBackground(colours.panel)
+        self.left.setPen(None)
+        self.bottom.setPen(colours.edge)
+        for axis in (self.left, self.bottom):
+            axis.setTickPen(colours.line)
+            axis.setTextPen(colours.muted)
+        for curve, colour, width in self._inks:
+            pen = QPen(QColor(getattr(colours, colour)), width, c=Qt.PenCapStyle.RoundCap)
+            pen.setCosmetic(True)
+            curve.setPen(pen)
+
+
+def card(plot: QWidget, *heading: Part) -> QFrame:
+    bar = row(*heading, spacing=2, margins=(4, 0))
+    top = framed(bar)
+    for line in top.findChildren(Line):
+        bar.setStretchFactor(line, 1)
+    top.setFixedHeight(plot.fontMetrics().height() + 13)
+    return framed(column(top, plot, spacing=0, margins=(4, 3)), "card")

@@ -1,0 +1,93 @@
+"""While settings are being changed, show what they do to the part on view."""
+
+import time
+from functools import partial
+
+from PySide6.QtCore import QObject, QTimer
+
+from mrfstudio.gui.document import Run, Topic
+from mrfstudio.gui.jobs import Work
+from mrfstudio.gui.planes import Crop
+from mrfstudio.gui.studio import Studio
+
+FIRST_AREA = 256**2
+"""The middle of the view comes first, to keep up with a drag."""
+MAX_AREA = 1024**2
+PATIENCE = 0.6
+"""Seconds that a first preview may go on for once a newer one waits."""
+
+
+class Previewer(QObject):
+    def __init__(self, studio: Studio) -> None:
+        super().__init__(studio)
+        self._studio, self._document = studio, studio.document
+        self._lane = studio.lane("preview")
+        self._enabled = True
+        self._wanted = False
+        """Settings have changed since the image was opened or last run."""
+        self._asked: tuple[object, ...] = ()
+        self._lull = QTimer(self, singleShot=True, interval=200)
+        self._lull.timeout.connect(self._refresh)
+        studio.camera.moved.connect(self._lull.start)
+        self._document.listen(self._on_change, Topic.RECIPE)
+        self._document.listen(self._on_mask, Topic.MASK)
+        self._document.listen(self._refresh, Topic.PLAN, Topic.POSITION)
+        self._document.listen(self._rest, Topic.PHASE)
+
+    @property
+    def busy(self) -> bool:
+        return self._lane.busy or (self._wanted and self._lull.isActive())
+
+    def set_enabled(self, enabled: bool) -> None:
+        self._enabled = enabled
+        self._refresh()
+
+    def _rest(self) -> None:
+        self._wanted, self._asked = False, ()
+        self._lane.cancel()
+
+    def _on_change(self) -> None:
+        self._wanted = True
+        self._refresh()
+
+    def _on_mask(self) -> None:
+        self._wanted = True
+        self._lull.start()
+
+    def _refresh(self) -> None:
+        document = self._document
+        if not (self._wanted and document.is_idle):
+            return
+        if not self._enabled or document.is_current(document.whole_run):
+            self._asked = ()
+            self._lane.cancel()
+            document.set_preview(None)
+        elif document.plan:
+            crop = Crop(document.at, self._studio.camera.visible(stepped=False).middle(MAX_AREA))
+            if (asked := (document.recipe, document.mask.version, crop)) != self._asked:
+                self._asked = asked
+                self._submit(Crop(crop.at, crop.box.middle(FIRST_AREA)), then=crop)
+        elif document.preview:
+            self._asked = ()
+            self._lane.cancel()
+            document.set_preview(None)
+
+    def _submit(self, crop: Crop, then: Crop | None) -> None:
+        work = partial(self._run, Work(self._document, crop), PATIENCE if then else 0)
+        self._lane.submit(work, partial(self._show, then), keep_late=True)
+
+    def _run(self, work: Work, patience: float) -> Run | None:
+        """In the lane."""
+        deadline = time.monotonic() + patience
+        for _ in work.start().steps():
+            if self._lane.cancelled or (self._lane.overtaken and time.monotonic() > deadline):
+                return None
+        run = work.finish()
+        run.sources = work.finished_sources
+        return run
+
+    def _show(self, then: Crop | None, run: Run | None) -> None:
+        if run:
+            self._document.set_preview(run)
+            if then and then != run.crop and not self._lane.busy:
+                self._submit(then, then=None)

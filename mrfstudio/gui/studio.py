@@ -1,0 +1,76 @@
+"""What every part of the window shares: the document, the camera, the lanes, and ways to reach the user."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from PySide6.QtCore import QObject, QSettings, Signal
+from PySide6.QtWidgets import QWidget
+
+from mrfstudio.errors import SettingError
+from mrfstudio.gui.camera import Camera
+from mrfstudio.gui.document import Document
+from mrfstudio.gui.lanes import Lane, explain
+from mrfstudio.gui.prompts import Prompts
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    problem: bool = False
+    offer: tuple[str, Callable[[], object]] | None = None
+    """A button's text, and what it does."""
+
+
+class Studio(QObject):
+    noticed = Signal(object)
+    """A Notice for the banner, or None to clear it."""
+    said = Signal(str)
+    """A line for the status bar."""
+    settled = Signal()
+    """Every lane has finished."""
+
+    def __init__(self, window: QWidget, settings: QSettings) -> None:
+        super().__init__(window)
+        self.window = window
+        self.settings = settings
+        self.document = Document()
+        self.camera = Camera(self)
+        self.prompts = Prompts(window, settings)
+        self._lanes: list[Lane] = []
+
+    def lane(self, name: str) -> Lane:
+        """A new lane, whose failures the user hears of."""
+        lane = Lane(self, name, self.complain)
+        lane.settled.connect(self._check_settled)
+        self._lanes.append(lane)
+        return lane
+
+    @property
+    def busy(self) -> bool:
+        return any(lane.busy for lane in self._lanes)
+
+    def _check_settled(self) -> None:
+        if not self.busy:
+            self.settled.emit()
+
+    def notify(self, text: str, offer: tuple[str, Callable[[], object]] | None = None) -> None:
+        self.noticed.emit(Notice(text, offer=offer) if text else None)
+
+    def complain(self, error: BaseException) -> None:
+        self.noticed.emit(Notice(explain(error), problem=True))
+
+    def change(self, dragging: bool = False, **settings: Any) -> bool:
+        """Change the recipe, or tell the user why not."""
+        try:
+            self.document.change(dragging, **settings)
+        except SettingError as error:
+            self.complain(error)
+            return False
+        return True
+
+    def close(self) -> None:
+        for lane in self._lanes:
+            lane.cancel()
+        for lane in self._lanes:
+            lane.close()

@@ -1,0 +1,110 @@
+"""The energy and the acceptance of every sweep so far."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtWidgets import QFrame
+
+from mrfstudio.gui.controls import Line, label
+from mrfstudio.gui.plot import Plot, card
+from mrfstudio.gui.theme import theme
+from mrfstudio.gui.words import compact, number
+
+if TYPE_CHECKING:
+    from mrfstudio.sampling.trace import Trace
+
+MAX_POINTS = 240
+ENERGIES = {"total": "link", "data": "warm", "prior": "green"}
+
+
+class Thinned:
+    """Every nth sweep and the latest, with n doubling as needed, so that a long run costs no more to draw."""
+
+    def __init__(self) -> None:
+        self.sweeps = 0
+        self._stride = 1
+        self._kept = self._latest = np.empty((0, 5))
+
+    def extend(self, trace: "Trace") -> None:
+        numbers = self.sweeps + np.arange(len(trace.energy))
+        rows = np.column_stack([numbers + 1, trace.energy, trace.data, trace.prior, 100 * trace.acceptance])
+        self.sweeps += len(rows)
+        self._kept, self._latest = np.concatenate([self._kept, rows[numbers % self._stride == 0]]), rows[-1:]
+        while len(self._kept) > MAX_POINTS:
+            self._kept, self._stride = self._kept[::2], 2 * self._stride
+
+    def columns(self) -> np.ndarray:
+        """Sweep, total, data and prior energy, and acceptance in per cent."""
+        return np.nan_to_num(np.concatenate([self._kept, self._latest]).T, posinf=0, neginf=0)
+
+
+class TracePlot(Plot):
+    def __init__(self, *colours: str) -> None:
+        super().__init__()
+        self.curves = [self.curve(colour) for colour in colours]
+        self._ends: tuple[float, ...] = ()
+        self.recolour()
+
+    def set_data(self, sweeps: np.ndarray, series: np.ndarray, planned: int) -> None:
+        for curve, values in zip(self.curves, series, strict=True):
+            curve.setData(sweeps, values)
+        # Moving an axis redraws everything, so the ends move in large steps.
+        low, high = (_rounded_out(end) for end in (series.min(initial=0), series.max(initial=0)))
+        ends = (_rounded_out(max(planned, sweeps.max(initial=1))), low, high if high > low else 100)
+        if ends != self._ends:
+            self._ends = ends
+            self.view.setRange(xRange=(0, ends[0]), yRange=ends[1:], padding=0)
+
+
+def _rounded_out(value: float) -> float:
+    """The next power of 1.25 away from zero, with a little room."""
+    return math.copysign(1.03 * 1.25 ** math.ceil(math.log(abs(value), 1.25)), value) if value else 0.0
+
+
+class EnergyPlot(TracePlot):
+    def __init__(self) -> None:
+        self._key = {name: label(f"● {name} ") for name in ENERGIES}
+        super().__init__(*ENERGIES.values())
+        self.title = Line("Energy", "heading")
+
+    def recolour(self) -> None:
+        super().recolour()
+        for name, colour in ENERGIES.items():
+            self._key[name].setStyleSheet(f"color: {getattr(theme().colours, colour)}")
+
+    def in_card(self) -> QFrame:
+        self.title.setToolTip(
+            "Lower is more probable. The data part is the cost of departing from the input,\n"
+            "and the prior part the cost of being rough."
+        )
+        return card(self, self.title, *self._key.values())
+
+    def show_trace(self, columns: np.ndarray, planned: int) -> None:
+        self.set_data(columns[0], columns[1:4], planned)
+        self.title.setText(f"Energy  {compact(columns[1, -1], 4)}" if columns.size else "Energy")
+
+
+class AcceptancePlot(TracePlot):
+    def __init__(self) -> None:
+        super().__init__("link")
+        self.left.labelUnits = " %"
+        self.title, self.figure = label(role="heading"), Line(role="muted", right=True)
+
+    def in_card(self) -> QFrame:
+        return card(self, self.title, self.figure)
+
+    def set_meaning(self, sampler: str | None, model: str | None, labels: bool) -> None:
+        if sampler == "metropolis":
+            title, tip = "Moves accepted", "The share of proposed changes that were accepted."
+        elif model == "patch":
+            title, tip = "Patches changed", "The share of patches that moved to another kind of pattern."
+        else:
+            title, tip = "Pixels changed", "The share of pixels that changed"
+            tip += "." if labels else " by more than a tenth of the noise level."
+        self.title.setText(title)
+        self.title.setToolTip(f"Acceptance in each sweep. {tip}")
+
+    def show_trace(self, columns: np.ndarray, planned: int) -> None:
+        self.set_data(columns[0], columns[4:], planned)
+        self.figure.setText(f"{number(columns[4, -1], 2)} %" if columns.size else "")

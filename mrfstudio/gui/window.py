@@ -1,0 +1,149 @@
+"""The main window. It only assembles its parts, and lets them go in the right order."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QMainWindow, QStackedWidget
+
+from mrfstudio.gui.bars import Banner, MainBar
+from mrfstudio.gui.collector import Collector
+from mrfstudio.gui.commands import Commands
+from mrfstudio.gui.controls import column, framed, having, row
+from mrfstudio.gui.document import Topic
+from mrfstudio.gui.opening import Opener, paths_in
+from mrfstudio.gui.planning import Planner
+from mrfstudio.gui.running import Runner
+from mrfstudio.gui.saving import Saver
+from mrfstudio.gui.status import Status
+from mrfstudio.gui.studio import Studio
+from mrfstudio.gui.theme import application_icon, theme
+from mrfstudio.gui.warming import Warmer
+from mrfstudio.gui.welcome import Welcome
+
+if TYPE_CHECKING:
+    from mrfstudio.gui.workspace import Workspace
+
+
+class MainWindow(QMainWindow):
+    closed = Signal()
+    """Every thread has ended."""
+
+    def __init__(self, settings: QSettings) -> None:
+        theme().choose(str(settings.value("theme", "system")))
+        super().__init__()
+        having(self, windowTitle="MRF Studio", windowIcon=application_icon(), acceptDrops=True)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        self.studio = studio = Studio(self, settings)
+        self.document = studio.document
+        self.runner = Runner(studio)
+        self.planner = Planner(studio)
+        self.saver = Saver(studio, self.runner)
+        self.opener = Opener(studio, self.saver)
+        self.commands = Commands(self, studio, self.opener, self.saver, self.runner)
+        self.bar = MainBar(studio, self.commands, self.runner)
+        self.status = Status(studio, self.runner)
+        self.banner = Banner()
+        self.welcome = Welcome(studio, self.opener)
+        self._workspace: Workspace | None = None
+        self._pages = QStackedWidget()
+        self._pages.addWidget(self.welcome)
+        self._notices = framed(row(self.banner, margins=(8, 6)))
+        self._notices.hide()
+        page = column(self._notices, self._pages, spacing=0)
+        page.setStretchFactor(self._pages, 1)
+        self.setCentralWidget(framed(page))
+        self.addToolBar(self.bar)
+        self.setStatusBar(self.status)
+
+        self._collector = Collector(self, lambda: self.document.live is None and not studio.busy)
+        self._loading = studio.lane("load")
+        self._leaving = False
+        self.banner.shown.connect(self._notices.setVisible)
+        studio.noticed.connect(self.banner.set_notice)
+        self.commands.gallery.toggled.connect(self._show_gallery)
+        self.opener.sample_opened.connect(self.runner.denoise)
+        self.runner.began.connect(lambda: self._show_gallery(False))
+        self.runner.ended.connect(self._collector.request_full)
+        self.opener.opening.connect(self._assemble)
+        self.document.listen(self._on_image)
+        self.document.listen(self._show_title, Topic.RUNS)
+        stored = settings.value("geometry")
+        if not (isinstance(stored, QByteArray) and self.restoreGeometry(stored)):
+            self.resize(QSize(1440, 860).boundedTo(self.screen().availableSize() * 0.94))
+
+    def start(self, path: Path | None = None) -> None:
+        """Show the window at once. The plots and the engine take a while to import, and follow."""
+
+        def go_on(_: object) -> None:
+            self._assemble()
+            if path:
+                self.opener.open(path)
+            Warmer(self.studio).go_on()
+
+        self.show()
+        QTimer.singleShot(
+            30, self, lambda: self._loading.submit(lambda: import_module("mrfstudio.gui.workspace"), go_on)
+        )
+
+    @property
+    def workspace(self) -> "Workspace":
+        return self._assemble()
+
+    def _assemble(self) -> "Workspace":
+        if self._workspace is None:
+            from mrfstudio.gui.workspace import Workspace
+
+            self._workspace = Workspace(self.studio, self.commands, self.opener, self.runner)
+            self._workspace.panes.read_out.connect(self.status.read_out.setText)
+            self._pages.addWidget(self._workspace)
+        return self._workspace
+
+    def _on_image(self) -> None:
+        self._show_gallery(False)
+        self._collector.request_full()
+
+    def _show_gallery(self, shown: bool) -> None:
+        self.commands.gallery.setChecked(shown)
+        self._pages.setCurrentWidget(self.welcome if shown else self.workspace)
+
+    def _show_title(self) -> None:
+        self.setWindowTitle(f"{self.document.subject.name.replace('[*]', '[*][*]')}[*] – MRF Studio")
+        self.setWindowModified(self.document.unsaved is not None)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if paths_in(event.mimeData()) or event.mimeData().hasImage():
+            # As a copy: if it were taken as a move, the file manager might delete the original.
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+            self.welcome.set_hovered(True)
+
+    def dragLeaveEvent(self, event: QEvent) -> None:
+        self.welcome.set_hovered(False)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        self.welcome.set_hovered(False)
+        self.opener.take(event.mimeData())
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self._leaving:
+            self.saver.before_leaving(self._leave)
+        event.setAccepted(self._leaving)
+
+    def _leave(self) -> None:
+        self._leaving = True
+        self.studio.settings.setValue("geometry", self.saveGeometry())
+        if self._workspace:
+            self._workspace.remember()
+        self.studio.settings.sync()
+        # A kernel that is compiling cannot be interrupted, so the window goes first.
+        self.hide()
+        self.runner.close()
+        self.studio.close()
+        self.opener.close()
+        self._collector.close()
+        self.closed.emit()

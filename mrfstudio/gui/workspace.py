@@ -1,0 +1,111 @@
+"""Assembles what shows while an image is open: the side panel, the panes and the plots."""
+
+from functools import partial
+
+from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtGui import QAction, QShowEvent
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QWidget
+
+from mrfstudio.gui.annealing import Annealing
+from mrfstudio.gui.bars import ViewBar
+from mrfstudio.gui.canvas import Tool
+from mrfstudio.gui.commands import Commands
+from mrfstudio.gui.controls import column, framed, having
+from mrfstudio.gui.display_section import DisplaySection
+from mrfstudio.gui.image_section import ImageSection
+from mrfstudio.gui.noise_section import NoiseSection
+from mrfstudio.gui.opening import Opener
+from mrfstudio.gui.panes import Panes
+from mrfstudio.gui.previewing import Previewer
+from mrfstudio.gui.running import Runner
+from mrfstudio.gui.settings_section import AdvancedSection, SettingsSection
+from mrfstudio.gui.stack_bar import StackBar
+from mrfstudio.gui.studio import Studio
+
+Area = Qt.DockWidgetArea
+
+
+class Workspace(QMainWindow):
+    """A main window inside the main window, so that its docks go away behind the gallery."""
+
+    def __init__(self, studio: Studio, commands: Commands, opener: Opener, runner: Runner) -> None:
+        super().__init__()
+        self.setWindowFlags(Qt.WindowType.Widget)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        self.setCorner(Qt.Corner.BottomLeftCorner, Area.LeftDockWidgetArea)
+        self._settings = studio.settings
+        self.panes = Panes(studio, runner)
+        self.previewer = Previewer(studio)
+        self.view_bar = ViewBar(studio, commands, self.panes.marks)
+        self.stack_bar = StackBar(studio.document)
+        self.stack_bar.moved_by_user.connect(runner.stop_following)
+        centre = column(self.view_bar, self.panes, self.stack_bar, spacing=5)
+        centre.setContentsMargins(4, 5, 8, 4)
+        centre.setStretchFactor(self.panes, 1)
+        self.setCentralWidget(framed(centre))
+
+        self.image = ImageSection(studio, opener)
+        self.noise = NoiseSection(studio)
+        self.settings = SettingsSection(studio)
+        self.display = DisplaySection(studio, lambda: self.panes.input.patch)
+        self.advanced = AdvancedSection(studio)
+        self.sections = column(
+            self.image, self.noise, self.settings, self.display, self.advanced, None, spacing=0
+        )
+        side = having(
+            QScrollArea(), objectName="sideScroll", widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus
+        )
+        side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        side.setWidget(framed(self.sections, "side"))
+        side.setMinimumWidth(self.fontMetrics().horizontalAdvance(self.image.split.text()) + 70)
+        self.annealing = Annealing(studio, runner, commands.undo)
+        self._side = self.add_dock("settings", side, Area.LeftDockWidgetArea, commands.show_settings)
+        self._plots = self.add_dock("plots", self.annealing, Area.BottomDockWidgetArea, commands.show_plots)
+        self._sized = False
+
+        self.settings.preview.toggled.connect(self.previewer.set_enabled)
+        self.settings.preview.setChecked(bool(self._settings.value("preview", True, bool)))
+        self.advanced.fold.heading.setChecked(bool(self._settings.value("advanced", False, bool)))
+        self.noise.details.region_wanted.connect(commands.tools[Tool.REGION].trigger)
+        commands.auto_contrast.triggered.connect(self.display.adjust)
+        commands.show_sample.toggled.connect(self.panes.show_sample)
+        self.panes.show_sample(commands.show_sample.isChecked())
+        for tool, action in commands.tools.items():
+            action.toggled.connect(partial(self._on_tool, tool))
+        self.panes.set_tool(Tool.PAN)
+
+    def _on_tool(self, tool: Tool, chosen: bool) -> None:
+        if chosen:
+            self.panes.set_tool(tool)
+
+    def add_dock(self, name: str, content: QWidget, area: Qt.DockWidgetArea, switch: QAction) -> QDockWidget:
+        """A panel whose size is remembered, shown while `switch` is checked."""
+        dock = having(
+            QDockWidget(self), objectName=name, features=QDockWidget.DockWidgetFeature.NoDockWidgetFeatures
+        )
+        dock.setTitleBarWidget(QWidget(dock))
+        dock.setWidget(content)
+        self.addDockWidget(area, dock)
+        dock.setVisible(switch.isChecked())
+        switch.toggled.connect(dock.setVisible)
+        return dock
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._sized:
+            return
+        self._sized = True
+        hidden = {dock: dock.isHidden() for dock in self.findChildren(QDockWidget)}
+        stored = self._settings.value("layout")
+        if not (isinstance(stored, QByteArray) and self.restoreState(stored)):
+            self.resizeDocks(
+                [self._side], [self._side.minimumSizeHint().width() + 6], Qt.Orientation.Horizontal
+            )
+            self.resizeDocks([self._plots], [round(0.31 * self.height())], Qt.Orientation.Vertical)
+        for dock, was_hidden in hidden.items():
+            dock.setHidden(was_hidden)
+
+    def remember(self) -> None:
+        if self._sized:
+            self._settings.setValue("layout", self.saveState())
+        self._settings.setValue("preview", self.settings.preview.isChecked())
+        self._settings.setValue("advanced", self.advanced.fold.heading.isChecked())

@@ -1,0 +1,151 @@
+"""Samples to try: each a clean picture, its noisy copy, and settings that show one idea."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from importlib.resources import files
+
+import numpy as np
+import PIL.Image
+from PIL import ImageDraw, ImageFilter, ImageFont
+
+from mrfstudio.fields import degrade
+from mrfstudio.files import Image
+from mrfstudio.restore.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Scene:
+    noisy: Image
+    clean: np.ndarray
+    missing: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Sample:
+    title: str
+    caption: str
+    draw: Callable[[], Scene]
+    recipe: Recipe = field(default_factory=Recipe)
+    beside: str = "result"
+    """What to show next to the live sample."""
+    pace: int | None = 20
+    """Sweeps a second that one can follow, or None for full speed."""
+
+
+def _photograph(name: str) -> np.ndarray:
+    with (files("mrfstudio.resources") / "samples" / name).open("rb") as file:
+        return np.asarray(PIL.Image.open(file))
+
+
+def _horse() -> Scene:
+    clean = _photograph("horse.png").astype(np.uint8) * 255
+    return Scene(Image.from_array(degrade.flips(clean, 0.2)), clean)
+
+
+def _camera() -> Scene:
+    clean = _photograph("camera.png")
+    return Scene(Image.from_array(degrade.gaussian(clean, 20)), clean)
+
+
+def _cat() -> Scene:
+    clean = _photograph("cat.png")
+    return Scene(Image.from_array(degrade.gaussian(clean, 22)), clean)
+
+
+def _cells() -> Scene:
+    """Round nuclei, each in a cell body with small bright vesicles, through five slices."""
+    random, size, depth = np.random.default_rng(4), 256, 5
+    z, y, x = np.ogrid[:depth, :size, :size]
+    light = np.zeros((depth, 2, size, size))
+    for row, column in ((58, 62), (66, 182), (150, 122), (204, 46), (200, 204)):
+        turn, stretch = random.uniform(0, np.pi), random.uniform(1.1, 1.35)
+        along = ((x - column) * np.cos(turn) + (y - row) * np.sin(turn)) / stretch
+        across = (y - row) * np.cos(turn) - (x - column) * np.sin(turn)
+        radius = np.sqrt(along**2 + across**2 + (4 * (z - 2)) ** 2)
+        light[:, 0] += (1 - np.tanh((radius - 19) / 1.5)) * (
+            0.4 + 0.07 * np.sin(along / 3) * np.cos(across / 4)
+        )
+        light[:, 1] += 0.06 * (np.tanh((radius - 20) / 2) - np.tanh((radius - 38) / 3))
+        for angle, reach, level in random.uniform((0, 25, 0), (2 * np.pi, 36, depth - 1), (16, 3)):
+            spot_y, spot_x = row + reach * np.sin(angle), column + reach * np.cos(angle)
+            flat = np.exp(-((y - spot_y) ** 2) / 6) * np.exp(-((x - spot_x) ** 2) / 6)
+            light[:, 1] += 0.7 * flat * np.exp(-((z - level) ** 2) / 5)
+    clean = np.rint(1000 * (light + 0.015)).astype(np.uint16)
+    noisy = replace(
+        Image.from_array(degrade.poisson(clean, 24), "ZCYX"),
+        pixel_size={"Z": 0.5, "Y": 0.2, "X": 0.2},
+        channel_names=("Nuclei", "Vesicles"),
+        channel_colours=("#3d8bff", "#4dff6a"),
+    )
+    return Scene(noisy, clean)
+
+
+def _mosaic() -> np.ndarray:
+    centres = np.random.default_rng(2).uniform(0, 256, (24, 2, 1, 1))
+    y, x = np.ogrid[:256, :256]
+    nearest = np.argmin((y - centres[:, 0]) ** 2 + (x - centres[:, 1]) ** 2, axis=0)
+    return (27 + 50 * (nearest % 5)).astype(np.uint8)
+
+
+def _fields() -> Scene:
+    clean = _mosaic()
+    return Scene(Image.from_array(degrade.flips(clean, 0.5)), clean)
+
+
+_LETTER = """Dear colleague,
+a pixel seldom differs
+much from those around it.
+Take that as a belief, weigh
+it against what you see,
+and cool the picture slowly:
+the stains will fade, and
+the writing will stay."""
+
+
+def _page() -> Scene:
+    page = PIL.Image.new("L", (512, 512), 255)
+    font = ImageFont.load_default(37)
+    ImageDraw.Draw(page).multiline_text((26, 34), _LETTER, 0, font, spacing=21, stroke_width=0.6)
+    clean = degrade.two_valued(np.asarray(page))
+    ink = 1 - np.asarray(page.filter(ImageFilter.GaussianBlur(0.5))) / 255
+    y, x = np.ogrid[:512, :512]
+    paper = 225 - 0.13 * x - 70 * np.exp(-((x - 170) ** 2 + (y - 330) ** 2) / 16000)
+    return Scene(Image.from_array(degrade.gaussian((paper * (1 - 0.6 * ink)).astype(np.uint8), 12)), clean)
+
+
+def _scratched() -> Scene:
+    clean = _photograph("camera.png")[40:296, 130:386]
+    marks = PIL.Image.new("1", clean.shape)
+    for line in np.random.default_rng(5).uniform(-30, 286, (14, 4)):
+        ImageDraw.Draw(marks).line(line.tolist(), 1, 3)
+    missing = np.array(marks)
+    return Scene(
+        Image.from_array(np.where(missing, np.uint8(255), degrade.gaussian(clean, 8))), clean, missing
+    )
+
+
+def _rings() -> Scene:
+    y, x = np.ogrid[-96:96, -96:96]
+    clean = np.where(np.cos(np.hypot(y, x) ** 1.5 / 42) > 0, 255, 0).astype(np.uint8)
+    return Scene(Image.from_array(degrade.flips(clean, 0.25)), clean)
+
+
+SAMPLES = (
+    Sample("The classic", "20 % of pixels flipped, annealed beside a 3×3 median", _horse, beside="median"),
+    Sample("Photograph", "Heavy grain, removed with no settings at all", _camera, pace=5),
+    Sample("Fluorescence stack", "Two channels and five slices, with few photons", _cells, pace=None),
+    Sample("Colour photograph", "Speckles of colour go, and the whiskers stay", _cat, pace=5),
+    Sample("Scanned page", "Stained paper becomes black and white", _page, Recipe(preset="document")),
+    Sample(
+        "Label map", "Five classes, with half of the labels wrong", _fields, Recipe(model="potts", classes=5)
+    ),
+    Sample("Scratches", "Missing pixels are filled from their neighbours", _scratched, Recipe(model="tv")),
+    Sample(
+        "Error bars",
+        "Averaging the samples shows where the answer is unsure",
+        _rings,
+        Recipe(model="ising", estimate="mean"),
+        beside="uncertainty",
+        pace=100,
+    ),
+)
