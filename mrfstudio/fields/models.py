@@ -38,7 +38,7 @@ MODELS = {
             "ising",
             "Two values (Ising)",
             "Neighbours prefer to agree. For black-and-white pictures, scans and masks.",
-            _LABELS,
+            (*_LABELS, "paper_window"),
             estimates=("map", "mean", "mpm"),
             labels=True,
         ),

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.ndimage import distance_transform_edt
 
+from mrfstudio.fields.labels import nearest
 from mrfstudio.kernels.lattice.terms import Huber, Line, Quadratic
 
 Direction = tuple[int, int, int]
@@ -92,11 +94,7 @@ class Field:
     def start(self) -> np.ndarray:
         """The state nearest the input. A hole takes its nearest known pixel, which saves it a long walk."""
         if self.shades is not None:
-            x, least = np.zeros(self.shape, np.uint8), np.full(self.shape, np.inf, np.float32)
-            for label, shade in enumerate(self.shades.T.astype(np.float32)):
-                distance = np.square(self.pixels - shade[:, None, None, None]).sum(0)
-                np.putmask(x, distance < least, label)
-                np.minimum(least, distance, out=least)
+            x = nearest(self.pixels, self.shades)
         elif self.labels:
             x = self.pixels[0]
         else:
@@ -109,9 +107,7 @@ def _total(terms: np.ndarray) -> float:
 
 
 def fill_from_nearest(x: np.ndarray, missing: np.ndarray) -> np.ndarray:
-    from scipy.ndimage import distance_transform_edt
-
     if missing.all() or not missing.any():
         return x
-    nearest: Any = distance_transform_edt(missing, return_distances=False, return_indices=True)
-    return x[tuple(nearest)]
+    sources: Any = distance_transform_edt(missing, return_distances=False, return_indices=True)
+    return x[tuple(sources)]

@@ -26,9 +26,11 @@ Weight = Annotated[float, Field(ge=0, le=1e30)]
 Rate = Annotated[float, Field(gt=0, lt=1)]
 Row = Annotated[tuple[float, ...], Field(min_length=2, max_length=256)]
 # One value for all channels, or one for each.
-Positives = Annotated[Annotated[Positive, Tag("all")] | Annotated[tuple[Positive, ...], Tag("each")], _COUNT]
-Weights = Annotated[Annotated[Weight, Tag("all")] | Annotated[tuple[Weight, ...], Tag("each")], _COUNT]
-Rates = Annotated[Annotated[Rate, Tag("all")] | Annotated[tuple[Rate, ...], Tag("each")], _COUNT]
+Positives = Annotated[
+    Annotated[Positive, Tag("all")] | Annotated[tuple[Positive | None, ...], Tag("each")], _COUNT
+]
+Weights = Annotated[Annotated[Weight, Tag("all")] | Annotated[tuple[Weight | None, ...], Tag("each")], _COUNT]
+Rates = Annotated[Annotated[Rate, Tag("all")] | Annotated[tuple[Rate | None, ...], Tag("each")], _COUNT]
 Rows = Annotated[Annotated[Row, Tag("all")] | Annotated[tuple[Row, ...], Tag("each")], _ROWS]
 
 PER_CHANNEL = ("strength", "sigma", "flip_rate", "alpha", "beta", "cap", "huber")
@@ -36,7 +38,9 @@ ROW_PER_CHANNEL = ("means", "bounds")
 
 
 def _setting(title: str, description: str, default: Any = None, symbol: str = "", **limits: Any) -> Any:
-    return Field(default, title=title, description=description, json_schema_extra={"symbol": symbol}, **limits)
+    return Field(
+        default, title=title, description=description, json_schema_extra={"symbol": symbol}, **limits
+    )
 
 
 class Recipe(Declared):
@@ -55,8 +59,15 @@ class Recipe(Declared):
     flip_rate: Rates | None = _setting("Flip rate", "The share of pixels with the wrong label.", symbol="ε")
     classes: int | None = _setting("Classes", "How many labels there are.", symbol="K", ge=2, le=256)
     means: Rows | None = _setting("Class values", "The pixel value of each class.", symbol="μ")
-    alpha: Weights | None = _setting("Smoothness", "The weight of disagreement between neighbours.", symbol="α")
-    beta: Weights | None = _setting("Trust in the data", "The weight of departing from the input.", symbol="β")
+    paper_window: int | None = _setting(
+        "Paper window", "In a document, marks wider than this many pixels are stains.", ge=3, le=1001
+    )
+    alpha: Weights | None = _setting(
+        "Smoothness", "The weight of disagreement between neighbours.", symbol="α"
+    )
+    beta: Weights | None = _setting(
+        "Trust in the data", "The weight of departing from the input.", symbol="β"
+    )
     cap: Positives | None = _setting("Edge cost", "A step whose square passes this counts as an edge.")
     huber: Positives | None = _setting("Rounding", "Steps below this height cost their square.", symbol="δ")
     levels: int | None = _setting("Levels", "Use whole numbers from 0 to one less than this.", ge=2, le=4096)
@@ -90,6 +101,10 @@ class Recipe(Declared):
         """Take numpy's values, a schedule as text or stages, and choices in any letter case."""
         if isinstance(value, np.ndarray | np.generic):
             value = value.tolist()
+        if info.field_name in PER_CHANNEL and isinstance(value, list | tuple):
+            if not value or (info.field_name == "strength" and None in value):
+                raise ValueError(f"{info.field_name} needs a value for each channel.")
+            return value[0] if len(value) == 1 else value
         if info.field_name == "prior":
             return str(value) if isinstance(value, Path) else value
         if info.field_name == "schedule" and isinstance(value, str):
@@ -118,7 +133,7 @@ class Recipe(Declared):
                 raise ValueError("bounds are two numbers, the lower first.")
         classes = 2 if self.model == "ising" else self.classes
         for row in self.rows("means"):
-            if len(row) != (classes := classes or len(row)):
+            if classes and len(row) != classes:
                 raise ValueError(f"means has {len(row)} values, but there are {classes} classes.")
         return self
 
@@ -148,6 +163,43 @@ class Recipe(Declared):
         """`means` or `bounds`, as one row for all channels or one for each."""
         value = getattr(self, name)
         return () if not value else value if isinstance(value[0], tuple) else (value,)
+
+    def each(self, name: str, count: int) -> tuple[Any, ...]:
+        """A setting's value for each of `count` channels."""
+        value = getattr(self, name)
+        return value * max(1, count // len(value)) if isinstance(value, tuple) else (value,) * count
+
+    def one(self, name: str) -> Any:
+        """A setting's value for the first channel."""
+        return self.each(name, 1)[0]
+
+    def _by_channel(self) -> dict[str, tuple[Any, ...]]:
+        values = {name: getattr(self, name) for name in (*PER_CHANNEL, "noise")}
+        values |= {name: self.rows(name) for name in ROW_PER_CHANNEL}
+        return {name: value for name, value in values.items() if isinstance(value, tuple) and len(value) > 1}
+
+    def differs_by_channel(self) -> bool:
+        return bool(self._by_channel())
+
+    def check_channels(self, channels: int, colours: int) -> None:
+        for name, values in self._by_channel().items():
+            if len(values) != channels * colours:
+                raise SettingError(
+                    f"{name} has {len(values)} values, but the image has {channels * colours} channels."
+                )
+        if self.skip and max(self.skip) >= channels:
+            hint = " To skip one colour, open the image with axes YXC." if colours > 1 else ""
+            raise SettingError(
+                f"There is no channel {max(self.skip)} to skip: they count from 0 to {channels - 1}.{hint}"
+            )
+        if len(set(self.skip)) == channels:
+            raise SettingError("Every channel is skipped, so there is nothing to restore.")
+
+    def for_channel(self, channel: int, colours: int) -> Self:
+        """The settings of one channel, or of its three colours."""
+        own = {name: values[channel * colours :][:colours] for name, values in self._by_channel().items()}
+        own |= {name: None for name, values in own.items() if values[0] is None and len(set(values)) == 1}
+        return self.replace(**own) if own else self
 
     def to_json(self) -> str:
         return self.model_dump_json(indent=1, exclude_none=True)

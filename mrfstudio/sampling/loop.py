@@ -32,20 +32,25 @@ def check_averaging(schedule: Schedule, burn_in: int) -> None:
 class Run:
     """A sampler on its way along a schedule.
 
-    With a `burn_in`, the last stage is averaged. Without, the run ends with a quench at T = 0.
+    With a `burn_in`, the last stage is averaged. Without, the run ends with a quench at T = 0, if `quench`.
     With `downhill`, it is nothing but that quench, and the schedule only limits its length.
     """
 
     def __init__(
-        self, sampler: Sampler, schedule: Schedule, burn_in: int | None, downhill: bool = False
+        self,
+        sampler: Sampler,
+        schedule: Schedule,
+        burn_in: int | None = None,
+        quench: bool = True,
+        downhill: bool = False,
     ) -> None:
         self.sampler, self.schedule, self.burn_in, self.downhill = sampler, schedule, burn_in, downhill
+        self.quench = quench and burn_in is None
         self.sweep = 0
         """Sweeps finished."""
         self.begun = 0
         self.sweeps_per_step: int | None = None
         self.seconds = 0.0
-        self.finished = False
         self._temperatures = schedule.temperatures()
         self._tally_from = None if burn_in is None else schedule.final_stage() + burn_in
         self._forget = False
@@ -84,12 +89,11 @@ class Run:
             before = self.seconds
             part = yield from self._advance(self._temperatures[self.sweep : stop], tally)
             count = max(1, int(len(part) * STEP_SECONDS / (self.seconds - before + 1e-6)))
-            if self.burn_in is None and self.sweep % self.sampler.batch == 0:
+            if self.quench and self.sweep % self.sampler.batch == 0:
                 self.sampler.keep()
             yield part
-        if self.burn_in is None:
+        if self.quench:
             yield from self._quench()
-        self.finished = True
 
     def _quench(self) -> Iterator[Trace]:
         energy = self._parts[-1].energy[-1] if self._parts else np.inf

@@ -1,0 +1,162 @@
+"""Filling in the blanks of `ising` and `potts`."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from mrfstudio.errors import SettingError
+from mrfstudio.fields import labels as seen
+from mrfstudio.fields import paper
+from mrfstudio.fields.pairwise import Field, Lattice, prior_for
+from mrfstudio.restore.recipe import Recipe
+from mrfstudio.restore.schedules import label_schedule
+from mrfstudio.restore.survey import Survey, spread
+from mrfstudio.sampling.chains import start_chain
+from mrfstudio.sampling.lattice_chain import Method
+
+MOST_LABELS_FOUND = 32
+"""With more distinct values than this, an image is taken as shades unless `classes` says otherwise."""
+_RATIOS = (0.44, 0.49, 0.55, 0.64, 0.78, 0.95, 1.2, 1.5)
+"""Candidates for α/β. The result changes in steps, most of all at a half and at one."""
+
+
+def _crops(survey: Survey, side: int, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Pixels, and which are known, from about `count` squares; small images are taken whole."""
+    pixels = survey.pixels
+    known = np.broadcast_to(True, pixels.shape[1:]) if survey.missing is None else ~survey.missing.any(0)
+    if known.size <= count * side**2:
+        return pixels, known
+    planes = spread(len(known), 1, count)
+    across = round((count / len(planes)) ** 0.5)
+    crops = list(product(planes, spread(known.shape[1], side, across), spread(known.shape[2], side, across)))
+    return np.concatenate([pixels[:, *crop] for crop in crops], 1), np.concatenate(
+        [known[crop] for crop in crops]
+    )
+
+
+def _annealed(field: Field) -> np.ndarray:
+    chain = start_chain(field, Method())
+    for _ in chain.step(0, np.append(label_schedule(field.alpha, 2, 48).temperatures(), [0, 0]), False):
+        pass
+    return chain.read("sample")[0]
+
+
+def _least_risky_alpha(y: np.ndarray, known: np.ndarray, rate: float, lattice: Lattice) -> float:
+    """The α with the fewest wrong pixels, by an unbiased estimate that needs no clean image.
+
+    Where the result ignores its own pixel, that pixel is a fair, if noisy, judge of it. Where the result follows
+    its pixel, it is wrong at the flip rate. Flipping a few pixels and annealing again tells how often it follows.
+    """
+    beta, missing = seen.beta_for_flips(rate, 2), None if known.all() else ~known
+    probes = np.zeros((4, *y.shape), bool)
+    for k, probe in enumerate(probes):
+        probe[:, k::5, 2 * k % 5 :: 5] = known[:, k::5, 2 * k % 5 :: 5]
+    alphas, risks = np.array(_RATIOS) * beta * 4 / lattice.neighbours, []
+    for alpha in alphas:
+        wrong, *probed = (
+            y
+            != _annealed(
+                Field(pixels[None], missing, lattice, prior_for("ising"), alpha, beta, (0, 1), True, True)
+            )
+            for pixels in (y, *(y ^ probes))
+        )
+        moved = sum(
+            np.count_nonzero(w & p) - np.count_nonzero(wrong & p) for w, p in zip(probed, probes, strict=True)
+        )
+        follows = moved / max(np.count_nonzero(probes), 1)
+        differs = np.count_nonzero(wrong & known) / max(np.count_nonzero(known), 1)
+        risks.append((differs - rate * (1 - follows)) / (1 - 2 * rate) + rate * follows)
+        if len(risks) - np.argmin(risks) > 3:
+            break
+    return float(alphas[np.argmin(risks)])
+
+
+def _alpha_for_outline(outline: np.ndarray, neighbours: int) -> float:
+    """The rarer boundaries are, the more each should cost."""
+    return float(-0.4 * np.log(np.clip(seen.boundary_density(outline), 0.005, 0.3)) * 4 / neighbours)
+
+
+def _padded(palette: np.ndarray, classes: int | None) -> np.ndarray:
+    """A small or flat picture may not show all of its labels."""
+    classes = classes or max(2, palette.shape[1])
+    if palette.shape[1] < classes and len(palette) == 1 and np.isin(palette, np.arange(classes)).all():
+        return np.arange(classes, dtype=float)[None]
+    if palette.shape[1] > 1:
+        return palette
+    other = np.zeros((len(palette), 1)) if palette.any() else np.ones((len(palette), 1))
+    return np.concatenate([other, palette] if palette.any() else [palette, other], 1)
+
+
+def _flips(recipe: Recipe, survey: Survey, palette: np.ndarray) -> dict[str, Any]:
+    classes, neighbours = palette.shape[1], recipe.neighbours or 4
+    rate, beta, alpha = recipe.one("flip_rate"), recipe.one("beta"), recipe.one("alpha")
+    if rate is not None and rate > 1 - 1 / classes:
+        raise SettingError(
+            f"With {classes} classes, a flip rate above {1 - 1 / classes:.2g} leaves no picture."
+        )
+    if alpha is None or (rate is None and beta is None):
+        pixels, known = _crops(survey, 128, 16)
+        y = seen.nearest(pixels, palette)
+        measured = seen.flip_rate(y, known, classes) if rate is None else min(rate, 0.48)
+    if beta is None:
+        rate = measured if rate is None else rate
+        beta = max(seen.beta_for_flips(rate, classes), 0.0)
+    if alpha is None and measured < 1e-3:
+        alpha = beta / (neighbours - 0.5)  # enough to remove a lone pixel, and nothing more
+    elif alpha is None and classes == 2:
+        best = _least_risky_alpha(y, known, measured, Lattice(8 if neighbours == 8 else 4))
+        alpha = best * (beta or 1) / seen.beta_for_flips(measured, 2) * (4 / 6 if neighbours == 6 else 1)
+    elif alpha is None:
+        alpha = max(_alpha_for_outline(seen.commonest_nearby(y), neighbours), 2.2 * beta / neighbours)
+    return {"flip_rate": rate or seen.flips_for_beta(beta, classes), "beta": beta, "alpha": alpha}
+
+
+def _shades(
+    recipe: Recipe, survey: Survey, palette: np.ndarray | None, classes: int | None
+) -> dict[str, Any]:
+    pixels, known = _crops(survey, 256, 9)
+    neighbours, found = recipe.neighbours or 4, {}
+    if recipe.preset == "document":
+        found["paper_window"] = window = recipe.paper_window or paper.paper_window(pixels, known)
+        smooth = paper.flatten(pixels, window)
+        means, sigma = paper.ink_and_paper(smooth, known)
+        palette = means if palette is None else palette
+    else:
+        shading = seen.Shading(pixels, known)
+        palette = shading.means(classes) if palette is None else palette
+        sigma, smooth = shading.spread(palette), shading.smooth
+    sigma = recipe.one("sigma") or (recipe.noise[0].sigma if recipe.noise else 0) or sigma
+    beta, alpha = recipe.one("beta"), recipe.one("alpha")
+    alpha = _alpha_for_outline(seen.nearest(smooth, palette), neighbours) if alpha is None else alpha
+    return found | {
+        "means": palette,
+        "sigma": sigma,
+        "beta": 0.5 / sigma**2 if beta is None else beta,
+        "alpha": alpha,
+    }
+
+
+def label_settings(recipe: Recipe, survey: Survey) -> dict[str, Any]:
+    """`recipe` is for this channel alone. Its pixels are labels with flips, or else noisy shades."""
+    classes = 2 if recipe.model == "ising" else recipe.classes
+    rows = recipe.rows("means")
+    colours = 1 if recipe.preset == "document" else len(survey.pixels)
+    palette = np.broadcast_to(rows, (len(rows) if len(rows) > 1 else colours, len(rows[0]))) if rows else None
+    distinct = None
+    if recipe.sigma is None and recipe.noise is None:
+        distinct = seen.palette_of(survey.values, len(rows[0]) if rows else classes or MOST_LABELS_FOUND)
+    if distinct is not None and palette is None:
+        palette = _padded(distinct if distinct.size else np.zeros((len(distinct), 1)), classes)
+    elif distinct is not None and palette is not None:
+        if (
+            len(palette) != len(distinct)
+            or not (distinct[:, :, None] == palette[:, None]).all(0).any(1).all()
+        ):
+            distinct = None
+    if distinct is None and recipe.flip_rate is None:
+        return _shades(recipe, survey, palette, classes)
+    if palette is None:
+        palette = seen.Shading(*_crops(survey, 256, 9), width=1).means(classes)
+    palette = np.broadcast_to(palette, (len(survey.pixels), palette.shape[1]))
+    return {"means": palette, **_flips(recipe, survey, palette)}

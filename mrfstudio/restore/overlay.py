@@ -1,0 +1,62 @@
+"""Somewhere to put a result too large for memory."""
+
+import shutil
+import tempfile
+import threading
+from typing import Any
+
+import numpy as np
+
+from mrfstudio.errors import FileError
+
+MOST_IN_MEMORY = 300 << 20
+
+
+class Overlay:
+    """An array of floats in a temporary file. Where nothing was written, it shows `under`, or zero."""
+
+    def __init__(self, shape: tuple[int, ...], dtype: np.dtype, under: Any = None) -> None:
+        self.shape, self.ndim, self._under = shape, len(shape), under
+        self.dtype = np.result_type(dtype, np.float32)
+        self.size = int(np.prod(shape))
+        folder, needed = tempfile.gettempdir(), self.size * self.dtype.itemsize
+        if shutil.disk_usage(folder).free < needed:
+            raise FileError(
+                f"The result needs {needed / 1e9:.1f} GB of free space in {folder}, and there is less."
+            )
+        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - it lives as long as the array
+        self._file.truncate(needed)
+        self._bits, self._lock = np.dtype(f"u{self.dtype.itemsize}"), threading.Lock()
+
+    def _mapped(self) -> np.ndarray:
+        # Mapped afresh each time, so that pages once touched do not stay counted as this process's memory.
+        with self._lock:
+            return np.memmap(self._file, self._bits, "r+", shape=self.shape)
+
+    def __setitem__(self, index: Any, block: np.ndarray) -> None:
+        # Bits are stored inverted, which makes the untouched zeros of the file read as NaN.
+        self._mapped()[index] = ~np.asarray(block, self.dtype).view(self._bits)
+
+    def __getitem__(self, index: Any) -> np.ndarray:
+        block = np.array(~self._mapped()[index]).view(self.dtype)
+        if (blank := np.isnan(block)).any():
+            np.copyto(block, 0 if self._under is None else self._under[index], "unsafe", blank)
+        return block
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        return np.asarray(self[(slice(None),) * self.ndim], dtype)
+
+    def __del__(self) -> None:
+        if hasattr(self, "_file"):
+            self._file.close()
+
+
+def fits_in_memory(shape: tuple[int, ...], dtype: np.dtype) -> bool:
+    return int(np.prod(shape)) * dtype.itemsize <= MOST_IN_MEMORY
+
+
+def canvas(shape: tuple[int, ...], dtype: np.dtype, under: Any = None) -> Any:
+    """An array to write a result into, which starts as a copy of `under`, or as zeros."""
+    if not fits_in_memory(shape, dtype):
+        return Overlay(shape, dtype, under)
+    return np.zeros(shape, dtype) if under is None else np.array(under, dtype)

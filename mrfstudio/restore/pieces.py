@@ -1,0 +1,93 @@
+"""Cutting an image into pieces that fit in memory, each with a margin that is thrown away."""
+
+from dataclasses import dataclass
+from itertools import product
+
+from mrfstudio.fields.models import MODELS
+from mrfstudio.fields.patch import presets
+from mrfstudio.restore.arrangement import Arrangement, Place
+from mrfstudio.restore.recipe import Recipe
+
+PATCH_SITES = 2300**2
+"""The most pixels, times colours and planes, that the patch field takes at once."""
+PAIRWISE_BYTES = 900 << 20
+PAIRWISE_MARGIN = 32
+PAIRWISE_PLANES = 4
+
+
+@dataclass(frozen=True)
+class Piece:
+    channel: int
+    number: int
+    """Among the pieces of its channel."""
+    outer: Place
+    """What is read."""
+    core: Place
+    """What is kept."""
+
+    @property
+    def inside(self) -> tuple[slice, ...]:
+        """The core, within a block of the outer place."""
+        pairs = zip(spans(self.core), spans(self.outer), strict=True)
+        return (
+            slice(None),
+            *(slice(core.start - outer.start, core.stop - outer.start) for core, outer in pairs),
+        )
+
+    @property
+    def size(self) -> int:
+        z, rows, columns = (span.stop - span.start for span in spans(self.core))
+        return z * rows * columns
+
+
+def spans(place: Place) -> tuple[slice, slice, slice]:
+    return place.z, place.rows, place.columns
+
+
+def coupled_axes(recipe: Recipe) -> str:
+    return "ZT" if recipe.model == "patch" else "Z" if recipe.neighbours == 6 else ""
+
+
+def _cuts(size: int, most: int, margin: int) -> list[tuple[slice, slice]]:
+    """Equal stretches, as (with margins, without), none longer than `most`."""
+    count = 1 if size <= most else -(-size // max(most - 2 * margin, 1))
+    edges = [size * k // count for k in range(count + 1)]
+    return [
+        (slice(max(a - margin, 0), min(b + margin, size)), slice(a, b))
+        for a, b in zip(edges, edges[1:], strict=False)
+    ]
+
+
+def _limits(recipe: Recipe, colours: int) -> tuple[int, int, int]:
+    """The most pixels in a piece, and its margins in planes and in pixels."""
+    if recipe.model == "patch":
+        return PATCH_SITES // colours, presets.CONTEXT_PLANES, presets.MARGIN
+    counted = 0
+    if recipe.estimate != "map" and MODELS[recipe.model].labels:
+        counted = 3 * max(len(row) for row in recipe.rows("means"))
+    elif recipe.estimate != "map":
+        counted = 2 * recipe.levels if recipe.estimate == "mpm" and recipe.levels else 8
+    a_site = colours * (50 + 4 * counted)
+    return PAIRWISE_BYTES // a_site, PAIRWISE_PLANES, PAIRWISE_MARGIN + (recipe.paper_window or 0) * 2
+
+
+def cut(arrangement: Arrangement, recipe: Recipe, colours: int) -> list[Piece]:
+    depth, height, width = arrangement.shape
+    budget, z_margin, margin = _limits(recipe, colours)
+    # Thick slabs waste least on their context planes, so pictures are cut before slabs get thin.
+    planes = min(depth, max(budget // (height * width), 8 * z_margin))
+    area = max(budget // planes, (4 * margin) ** 2)
+    side = int(area**0.5)
+    tall, wide = (
+        (height, width) if height * width <= area else (max(side, area // width), max(side, area // height))
+    )
+    if recipe.borders == "periodic":
+        tall, wide = height, width
+    cuts = list(
+        product(_cuts(depth, planes, z_margin), _cuts(height, tall, margin), _cuts(width, wide, margin))
+    )
+    return [
+        Piece(channel, number, Place(at, z[0], rows[0], columns[0]), Place(at, z[1], rows[1], columns[1]))
+        for channel in range(arrangement.channels)
+        for number, (at, (z, rows, columns)) in enumerate(product(arrangement.positions(channel), cuts))
+    ]

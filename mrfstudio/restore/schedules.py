@@ -1,0 +1,38 @@
+"""Default schedules, from each model's own energy gaps."""
+
+from mrfstudio.fields.patch.presets import default_sweeps
+from mrfstudio.restore.recipe import Recipe
+from mrfstudio.sampling.schedule import Schedule
+
+_EFFORT = {"fast": 0.4, "balanced": 1.0, "document": 1.0, "best": 3.0}
+_LEVEL_UPDATES = 6e8
+"""Whole-number states only creep, and fill a hole by a random walk, so they get sweeps up to this much work."""
+
+
+def label_schedule(alpha: float, classes: int, sweeps: int) -> Schedule:
+    """From a little under the critical temperature, where boundaries move but regions hold, to frozen."""
+    return Schedule.geometric(0.83 * alpha, (0.125 if classes == 2 else 0.1) * alpha, sweeps)
+
+
+def default_schedule(recipe: Recipe, sites: int) -> Schedule:
+    """Settings that `recipe` leaves blank are taken at their usual values."""
+    if recipe.model == "patch":
+        return Schedule.constant(1.0, default_sweeps(recipe.preset))
+    effort = _EFFORT[recipe.preset]
+    if recipe.estimate != "map":
+        return Schedule.constant(1.0, round((300 if recipe.sampler == "gibbs" else 1000) * effort))
+    alpha, beta, cap = recipe.one("alpha"), recipe.one("beta"), recipe.one("cap")
+    pull = None if alpha is None else alpha * recipe.one("strength") * (recipe.neighbours or 4)
+    if recipe.model in ("ising", "potts"):
+        classes = 2 if recipe.model == "ising" else recipe.classes or 3
+        return label_schedule((pull or 4.8) / 4, classes, round((100 if classes == 2 else 300) * effort))
+    hot, cold, sweeps = 1.0, 0.02, 60
+    if recipe.levels and pull is not None and beta is not None:
+        bend = pull / max(2 * (recipe.one("huber") or 1), 1) if recipe.model == "tv" else pull
+        hot, cold = (beta + bend) / 2 or hot, (beta + bend) / 60 or cold
+    if recipe.levels:
+        sweeps = int(min(max(_LEVEL_UPDATES / sites, 500), 25_000)) if recipe.sampler == "metropolis" else 300
+    if recipe.model == "line":
+        hot = alpha * cap / 2 if alpha and cap else 1.25
+        cold, sweeps = min(cold, hot / 4) if recipe.levels else hot / 50, max(sweeps, 200)
+    return Schedule.geometric(hot, cold, round(sweeps * effort))
