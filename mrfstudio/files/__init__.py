@@ -1,9 +1,11 @@
-"""Images to and from disk."""
+"""Images to and from disk. Each format's library is loaded when it is first needed."""
 
 from mrfstudio.files.atomic import checksum, replacing
 from mrfstudio.files.image import Image
-from mrfstudio.files.reading import READ_SUFFIXES, TruncatedError, find_images, read
-from mrfstudio.files.writing import WRITE_SUFFIXES, Saved, Writer, check_target, suggested_suffix, write
+from mrfstudio.files.reading import READ_SUFFIXES, find_images, read
+from mrfstudio.files.source import TruncatedError
+from mrfstudio.files.targets import WRITE_SUFFIXES, check_target, suggested_suffix
+from mrfstudio.files.writing import Saved, Writer, write
 
 __all__ = [
     "READ_SUFFIXES",

@@ -1,20 +1,51 @@
-"""Pixels with their axes and calibration."""
+"""Pixels with their axes, their calibration, and whatever else a saved result should keep."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mrfstudio.errors import ImageError
+from mrfstudio.files.lazy import Array, LazyArray, parse_index, rearranged
+
+RGB_COLOURS = ("#ff0000", "#00ff00", "#0000ff")
+
+
+@dataclass(frozen=True)
+class Carried:
+    """What travels from an input to its result, and matters only to saving."""
+
+    icc: bytes | None = None
+    dpi: tuple[float, float] | None = None
+    exif: bytes | None = None
+    png_chunks: tuple[tuple[bytes, bytes], ...] = ()
+    imagej: Mapping[str, Any] = field(default_factory=dict)
+    one_bit: bool = False
+    planar: bool = False
+    premultiplied: bool = False
+    companions: tuple[Path, ...] = ()
+    """The other files of an image that is stored in several."""
+    stamp: tuple[int, int] | None = None
+    """The source's size and time of change when it was opened."""
 
 
 @dataclass(frozen=True, eq=False)
 class Image:
+    """`data` is an ndarray, or for a large file an array that reads what is sliced from it.
+
+    `axes` has a letter an axis: X, Y, Z, T (time), C (channel), and last S, which holds grey and alpha,
+    RGB or RGBA. Any other letter, such as a stage position or a wavelength, counts separate pictures.
+    """
+
     data: Any
     axes: str
     pixel_size: dict[str, float] | None = None
+    """In µm, by axis."""
     frame_interval: float | None = None
+    """In seconds."""
     channel_names: tuple[str, ...] = ()
     channel_colours: tuple[str, ...] = ()
     """One "#rrggbb" a channel, or none."""
@@ -24,26 +55,118 @@ class Image:
     axes_guessed: bool = False
     notes: tuple[str, ...] = ()
     recipe: str | None = None
+    pyramid: tuple[Array, ...] = field(default=(), repr=False)
+    """Smaller copies that the file holds, largest first."""
+    carried: Carried = field(default=Carried(), repr=False)
+    release: Callable[[], object] | None = field(default=None, repr=False)
 
     @classmethod
     def from_array(cls, array: Any, axes: str | None = None) -> "Image":
-        array = np.asarray(array)
-        if axes is None and array.ndim == 2:
-            axes = "YX"
-        elif axes is None and array.ndim == 3 and array.shape[-1] in (3, 4):
-            axes = "YXS"
-        if axes is None or len(axes) != array.ndim or not array.size:
-            raise ImageError(f"Name the axes of an array of shape {array.shape} with axes=.")
-        return cls(array, axes)
+        data = _checked_pixels(array)
+        if axes is None:
+            if data.ndim != 2 and not (data.ndim == 3 and data.shape[-1] in (3, 4)):
+                example = "TZCYX" if data.ndim > 4 else "TZYX"[-data.ndim :]
+                raise ImageError(f"Name the axes of an array of shape {data.shape}, as in axes={example!r}.")
+            axes = "YXS"[: data.ndim]
+        return cls(data, _checked_axes(_capitals(axes), data.shape))
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return dict(zip(self.axes, self.data.shape, strict=True))
 
     @property
     def plane_axes(self) -> str:
-        return self.axes.replace("S", "").replace("C", "")[-2:]
+        """The two axes that form a picture, rows first: YX, but ZX for an xz scan."""
+        spatial = "".join(axis for axis in self.axes if axis in "XYZ")
+        if len(spatial) == 3 and not spatial.endswith("ZX"):
+            return spatial.replace("Z", "")
+        return (spatial if len(spatial) > 1 else self.axes.replace("S", "").replace("C", ""))[-2:]
 
     def with_axes(self, axes: str) -> "Image":
-        from dataclasses import replace
+        """The same pixels under other letters. "YXC" or "CYX" makes three channels of an RGB image."""
+        axes, image = _capitals(axes), self
+        lost, gained = ("".join(set(a) - set(b)) for a, b in ((self.axes, axes), (axes, self.axes)))
+        # Where S alone is exchanged for another letter, that axis moves to the new letter's place.
+        exchanged = len(lost) == len(gained) == 1 and "S" in lost + gained and len(axes) == len(self.axes)
+        if exchanged and self.axes.replace(lost, "") == axes.replace(gained, ""):
+            image = self.viewed(lambda array: rearranged(array, self.axes.replace(lost, gained), axes))
+        image = replace(image, axes=_checked_axes(axes, image.data.shape), axes_guessed=False)
+        count = image.sizes.get("C", 1)
+        if (lost, gained) == ("S", "C") and count > 2:
+            names, colours = ("Red", "Green", "Blue", "Alpha"), (*RGB_COLOURS, "#ffffff")
+            return replace(image, channel_names=names[:count], channel_colours=colours[:count])
+        if count != self.sizes.get("C", 1):
+            return replace(image, channel_names=(), channel_colours=())
+        return image
 
-        return replace(self, axes=axes, axes_guessed=False)
+    def viewed(self, view: Callable[[Array], Array], **changes: Any) -> "Image":
+        """The image with `view` applied to its pixels at every scale."""
+        return replace(self, data=view(self.data), pyramid=tuple(map(view, self.pyramid)), **changes)
+
+    def preview(self, index: Any) -> np.ndarray:
+        """`data[index]` for display: where the steps are long, from the file's pyramid if it has one."""
+        ranges, finish = parse_index(index, self.data.shape)
+        for level in reversed(self.pyramid if all(ranges) else ()):
+            factors = [whole / small for whole, small in zip(self.data.shape, level.shape, strict=True)]
+            if all(round(factor) <= along.step for factor, along in zip(factors, ranges, strict=True)):
+                nearest = [
+                    (np.array(r) / factor).astype(int) for r, factor in zip(ranges, factors, strict=True)
+                ]
+                steps = [
+                    max(1, math.floor(r.step / factor)) for r, factor in zip(ranges, factors, strict=True)
+                ]
+                pairs = list(zip(nearest, steps, strict=True))
+                block = level[tuple(slice(at[0], at[-1] + 1, step) for at, step in pairs)]
+                return block[np.ix_(*((at - at[0]) // step for at, step in pairs))][finish]
+        return np.asarray(self.data[index])
 
     def close(self) -> None:
-        """Release the file."""
+        """Let go of the file. An image small enough to be in memory has done so already."""
+        if self.release:
+            self.release()
+
+    def __enter__(self) -> "Image":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def check_type(dtype: np.dtype) -> None:
+    if dtype.kind not in "buif":
+        raise ImageError(f"Pixels must be real numbers, and these are of type {dtype}.")
+
+
+def _checked_pixels(array: Any) -> Array:
+    if isinstance(array, np.ma.MaskedArray):
+        # NaN is how a missing pixel is written; np.asarray would uncover the masked values.
+        array = np.ma.filled(array.astype(np.result_type(array, np.float32)), np.nan)
+    try:
+        data = array if isinstance(array, LazyArray) else np.asarray(array)
+    except ValueError as error:
+        raise ImageError("The pixels are not an array: their rows differ in length.") from error
+    check_type(data.dtype)
+    if data.ndim < 2 or not data.size:
+        raise ImageError(f"An image needs at least one row and one column, and this has shape {data.shape}.")
+    return data if data.dtype.isnative else np.asarray(data, data.dtype.newbyteorder("="))
+
+
+def _capitals(axes: str) -> str:
+    if not isinstance(axes, str):
+        raise ImageError(f"Axes are given as letters, such as 'ZYX', not as {axes!r}.")
+    # λ and Λ are different axes: emission and excitation.
+    return "".join(axis.upper() if axis.isascii() else axis for axis in axes.strip())
+
+
+def _checked_axes(axes: str, shape: tuple[int, ...]) -> str:
+    if len(axes) != len(shape):
+        raise ImageError(
+            f"The axes {axes!r} do not fit an image of shape {shape}: give {len(shape)} letters."
+        )
+    if not axes.isalpha() or len(set(axes)) < len(axes):
+        raise ImageError(f"The axes {axes!r} must be different letters, such as T, Z, C, Y and X.")
+    if "S" in axes and (axes[-1] != "S" or shape[-1] not in (2, 3, 4)):
+        raise ImageError(f"In {axes!r}, S must come last and hold 2 to 4 colour samples. Use C for channels.")
+    if len(set(axes) - set("CS")) < 2:
+        raise ImageError(f"The axes {axes!r} leave no picture: two of them, usually Y and X, must form one.")
+    return axes

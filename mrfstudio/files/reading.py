@@ -1,36 +1,156 @@
-"""Open an image file."""
+"""Open a file of any format, told by its content."""
 
+import logging
+import re
+import weakref
+from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 
-from mrfstudio.errors import FileError
-from mrfstudio.files.atomic import PathLike
+from mrfstudio.errors import FileError, ImageError
+from mrfstudio.files.atomic import PathLike, is_zarr
 from mrfstudio.files.image import Image
+from mrfstudio.files.lazy import Array, LazyArray, Ranges, as_slices
+from mrfstudio.files.record import stamp
+from mrfstudio.files.source import Source, reading_from
 
-READ_SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp")
+MRC_SUFFIXES = (".mrc", ".mrcs", ".map", ".rec", ".st", ".ali")
+READ_SUFFIXES = (
+    *(".tif", ".tiff", ".btf", ".tf8", ".lsm", ".stk", ".czi", ".nd2", ".lif", ".zarr", *MRC_SUFFIXES),
+    *(".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".pbm", ".pgm", ".ppm"),
+)
+IN_MEMORY_BYTES = 64 << 20
 
+# How each format starts, and the module in formats/ that reads it.
+SIGNATURES = {
+    rb"II[*+]\0|MM\0[*+]": "tiff",
+    rb"\x89PNG\r\n": "png",
+    rb"\xff\xd8\xff|BM.{13}\0\0\0|GIF8[79]a|RIFF.{4}WEBP|P[1-6]\s": "picture",
+    rb"ZISRAWFILE": "czi",
+    rb"\xda\xce\xbe\x0a|\0\0\0\x0cjP  ": "nd2",
+    rb"\x70\0\0\0.{4}\x2a": "lif",
+    rb".{208}MAP[ \0]": "mrc",
+}
+TO_CONVERT = {
+    rb".{4}ftyp(hei[cxms]|hev[cx]|m[is]f1|avif)": "it is a HEIC or AVIF photo. Convert it to JPEG or PNG "
+    "first (in Preview on a Mac, File > Export; in Photos on Windows, Save as)",
+    rb"%PDF": "it is a PDF. Convert its page to PNG or TIFF first (in Preview on a Mac, File > Export; "
+    "elsewhere, pdftoppm -png -r 300 FILE page)",
+    rb"\Z": "it is empty",
+}
 
-class TruncatedError(FileError):
-    """The file ends before its last plane."""
-
-
-def find_images(folder: PathLike) -> list[Path]:
-    return sorted(path for path in Path(folder).iterdir() if path.suffix.lower() in READ_SUFFIXES)
+# These log what they find wrong, which Python would print beside our own one-line message.
+for _library in ("tifffile", "czifile", "liffile", "imagecodecs"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
 def read(path: PathLike, series: int = 0, axes: str | None = None, partial: bool = False) -> Image:
-    import PIL.Image
-    import tifffile
+    """Open one series of a file. A small one is loaded; a large one is read as it is sliced.
 
-    path = Path(path)
+    `axes` corrects the file's own, or our guess. `partial` accepts a stack that is cut short.
+    """
+    path = Path(path).expanduser()
+    if path.name in ("zarr.json", ".zattrs", ".zgroup", ".zarray"):
+        path = path.parent  # A file dialog cannot pick the folder itself.
+    source = Source(path, series, partial)
+    with reading_from(path), source.resources:
+        image = _checked(import_module(f"mrfstudio.files.formats.{_format(source)}").read(source), source)
+        if axes is not None:
+            image = image.with_axes(axes)
+        if image.axes_guessed:
+            guess = f"The file does not say what its axes are; they were taken to be {image.axes}."
+            image = replace(image, notes=(*image.notes, guess))
+        if image.data.nbytes <= IN_MEMORY_BYTES:
+            return replace(image, data=np.ascontiguousarray(image.data), pyramid=())
+        if isinstance(image.data, np.ndarray):
+            return image
+        held = _HeldFile(source)
+        return image.viewed(lambda array: _FromFile(array, held), release=held.close)
+
+
+def find_images(folder: PathLike, *, recursive: bool = False) -> list[Path]:
+    """The images in a folder, apart from hidden ones, in counting order: 2 before 10."""
+    folder = Path(folder).expanduser()
+    with reading_from(folder):
+        if is_zarr(folder):
+            return [folder]
+        found = []
+        for path in sorted(folder.iterdir(), key=_counting_order):
+            if path.name.startswith("."):
+                continue
+            if not path.is_dir():
+                found += [path] * (path.suffix.lower() in READ_SUFFIXES)
+            elif is_zarr(path) or (recursive and not path.is_symlink()):
+                found += find_images(path, recursive=recursive)
+    return found
+
+
+def _counting_order(path: Path) -> list[str | int]:
+    parts = re.split("([0-9]+)", path.name.casefold())
+    return [*(int(part) if i % 2 else part for i, part in enumerate(parts)), -1, path.name]
+
+
+def _format(source: Source) -> str:
+    if source.path.is_dir():
+        if not is_zarr(source.path):
+            raise source.refusal("it is a folder, and not an OME-Zarr image")
+        return "ngff"
+    if source.path.exists() and not source.path.is_file():
+        raise source.refusal("it is not an ordinary file")
+    start = source.file.read(0, 256)
+    for signature, module in SIGNATURES.items():
+        if re.match(signature, start, re.DOTALL):
+            return module
+    for signature, advice in TO_CONVERT.items():
+        if re.match(signature, start, re.DOTALL):
+            raise source.refusal(advice)
+    if source.path.suffix.lower() in MRC_SUFFIXES:
+        return "mrc"  # Older ones have no signature.
+    raise source.refusal("it is not a TIFF, PNG, JPEG, BMP, CZI, ND2, LIF, MRC or OME-Zarr image")
+
+
+def _checked(image: Image, source: Source) -> Image:
+    """The reader's image with its origin, and without calibration or names for axes that it lacks."""
+    if not source.series_names:
+        source.choose([source.path.name])
     try:
-        if path.suffix.lower() in (".tif", ".tiff"):
-            with tifffile.TiffFile(path) as tiff:
-                found = tiff.series[series]
-                return Image(found.asarray(), axes or found.axes.replace("Q", "Z"), path=path)
-        with PIL.Image.open(path) as picture:
-            data = np.asarray(picture.convert({"1": "L", "P": "RGB"}.get(picture.mode, picture.mode)))
-    except (OSError, ValueError) as error:
-        raise FileError(f"Cannot read {path}: {error}") from error
-    return Image(data, axes or "YXS"[: data.ndim], path=path)
+        Image.from_array(image.data, image.axes)
+    except ImageError as error:
+        raise FileError(f"Cannot read {source.path}. {error}") from error
+    source.check_limits(image)
+    channels = image.sizes.get("C", 1)
+    names = image.channel_names
+    colours = tuple(code.lower() for code in image.channel_colours if re.fullmatch("#[0-9a-fA-F]{6}", code))
+    return replace(
+        image,
+        pixel_size={axis: size for axis, size in (image.pixel_size or {}).items() if axis in image.axes}
+        or None,
+        channel_names=names if len(names) == channels and any(names) else (),
+        channel_colours=colours if len(colours) == channels and "S" not in image.axes else (),
+        path=source.path.absolute(),
+        series=source.series,
+        series_names=source.series_names,
+        carried=replace(image.carried, stamp=stamp(source.path)),
+    )
+
+
+class _HeldFile:
+    """Keeps a source open until it is closed, or until no array needs it."""
+
+    def __init__(self, source: Source) -> None:
+        self.path = source.path
+        self.close = weakref.finalize(self, source.resources.pop_all().close)
+
+
+class _FromFile(LazyArray):
+    def __init__(self, base: Array, held: _HeldFile) -> None:
+        super().__init__(base.shape, base.dtype)
+        self._base, self._held = base, held
+
+    def read(self, ranges: Ranges) -> np.ndarray:
+        if not self._held.close.alive:
+            raise FileError(f"Cannot read {self._held.path}: it has been closed.")
+        with reading_from(self._held.path):
+            return self._base[as_slices(ranges)]

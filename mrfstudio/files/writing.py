@@ -1,16 +1,28 @@
-"""Save a result."""
+"""Save a result, all at once or a tile at a time."""
 
+import math
+import tempfile
+import threading
+from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from mrfstudio.errors import FileError
-from mrfstudio.files.atomic import PathLike, check_free, replacing
+from mrfstudio.errors import FileError, ImageError
+from mrfstudio.files.atomic import PathLike, replacing, writing_to
 from mrfstudio.files.image import Image
+from mrfstudio.files.lazy import Array, as_slices, parse_index
+from mrfstudio.files.output import Output
+from mrfstudio.files.raw import RawArray, SharedFile
+from mrfstudio.files.record import source_checksum
+from mrfstudio.files.rounding import natural_type, round_result
+from mrfstudio.files.targets import asked_type, check_room, check_target, format_of
 
-WRITE_SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp")
+STAGED_IN_MEMORY = 128 << 20
 
 
 @dataclass(frozen=True)
@@ -18,16 +30,7 @@ class Saved:
     path: Path
     dtype: np.dtype
     notes: tuple[str, ...] = ()
-
-
-def suggested_suffix(like: Image) -> str:
-    return ".tif"
-
-
-def check_target(path: PathLike, like: Image, dtype: Any = None, overwrite: bool = False) -> None:
-    if like.path and Path(path).exists() and Path(path).samefile(like.path):
-        raise FileError(f"{path} is the input.")
-    check_free(Path(path), overwrite=overwrite)
+    """Sentences for the user: a change of type, or something that the format could not keep."""
 
 
 def write(
@@ -36,42 +39,96 @@ def write(
     like: Image,
     *,
     recipe: str | None = None,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     overwrite: bool = False,
 ) -> Saved:
-    import PIL.Image
-    import tifffile
-
+    """Save `data`, which has the shape and units of `like`, with the calibration and type of `like`."""
+    path = Path(path).expanduser()
+    if np.shape(data) != tuple(like.data.shape):
+        raise ImageError(
+            f"Cannot save pixels of shape {np.shape(data)} as an image of shape {like.data.shape}."
+        )
+    pixels = Image.from_array(data, like.axes).data
     check_target(path, like, dtype, overwrite)
-    path, kind = Path(path), np.dtype(dtype or like.data.dtype)
-    if kind.kind in "iu":
-        data = np.clip(np.rint(data), np.iinfo(kind).min, np.iinfo(kind).max)
-    data = np.asarray(data).astype(kind)
+    kind = format_of(path)
     with replacing(path, overwrite=overwrite) as temporary:
-        if path.suffix.lower() in (".tif", ".tiff"):
-            photometric = "rgb" if "S" in like.axes else "minisblack"
-            tifffile.imwrite(temporary, data, photometric=photometric, metadata={"axes": like.axes})
-        else:
-            PIL.Image.fromarray(data).save(temporary, PIL.Image.registered_extensions()[path.suffix.lower()])
-    return Saved(path, kind)
+        rounded = round_result(pixels, like, asked_type(dtype), holds_float="float32" in kind.types)
+        sha256 = source_checksum(like)
+        output = Output(temporary, path.name, rounded.pixels, like, rounded.one_bit, recipe, sha256)
+        notes = (*rounded.notes, *import_module(f"mrfstudio.files.formats.{kind.module}").write(output))
+    if like.path and not sha256:
+        notes += ("The input has moved or changed since it was opened, so its checksum was not recorded.",)
+    return Saved(path, rounded.pixels.dtype, notes)
 
 
 class Writer:
-    def __init__(self, path: PathLike, like: Image, *, dtype: Any = None, overwrite: bool = False) -> None:
-        check_target(path, like, dtype, overwrite)
-        self._path, self._like, self._dtype, self._overwrite = path, like, dtype, overwrite
-        self._data = np.zeros(like.data.shape, np.float32)
+    """Collects a result in any order, as in `writer[z, 0:512, 512:1024] = tile`, then saves it with `commit`.
+
+    The type to save in depends on the whole result, so a large one waits, unrounded, in a nameless file
+    beside the target. The system removes that file even after a crash.
+    """
+
+    def __init__(
+        self, path: PathLike, like: Image, *, dtype: DTypeLike | None = None, overwrite: bool = False
+    ) -> None:
+        self._path, self._like, self._dtype, self._overwrite = Path(path).expanduser(), like, dtype, overwrite
+        check_target(self._path, like, dtype, overwrite)
+        self._lock = threading.Lock()
+        self._unwritten = samples = math.prod(like.data.shape)
+        self._scratch: SharedFile | None = None
+        self._staged: Array | None = None
+        asked = asked_type(dtype)
+        saved = natural_type(like) if asked is None else asked
+        staged = np.result_type(natural_type(like), saved, np.float32)
+        if samples * staged.itemsize <= STAGED_IN_MEMORY:
+            self._staged = np.zeros(like.data.shape, staged)
+            return
+        with writing_to(self._path):
+            check_room(self._path, samples * (staged.itemsize + saved.itemsize))
+            file = tempfile.TemporaryFile(dir=self._path.parent, prefix=".", suffix=".partial")  # noqa: SIM115
+            self._scratch = SharedFile(file)
+            file.truncate(samples * staged.itemsize)
+        self._staged = RawArray(self._scratch, 0, like.data.shape, staged)
 
     def __enter__(self) -> "Writer":
         return self
 
     def __exit__(self, *_: object) -> None:
-        pass
+        self.close()
 
     def __setitem__(self, index: Any, block: Any) -> None:
-        self._data[index] = block
+        ranges, finish = parse_index(index, self._like.data.shape)
+        # Undo what the index does to a block: put dropped axes back, and reverse reversed ones.
+        shape = [len(along) for along, part in zip(ranges, finish, strict=True) if part != 0]
+        full = np.broadcast_to(block, shape)[tuple(None if part == 0 else part for part in finish)]
+        with self._lock, writing_to(self._path):
+            staged = self._open_stage()
+            if isinstance(staged, np.ndarray):
+                staged[as_slices(ranges)] = full
+            elif isinstance(staged, RawArray) and full.size:
+                staged.write(ranges, full)
+            self._unwritten -= full.size
 
     def commit(self, recipe: str | None = None) -> Saved:
-        return write(
-            self._path, self._data, self._like, recipe=recipe, dtype=self._dtype, overwrite=self._overwrite
-        )
+        """Save under the final name. If that fails, the result is still here, and it can be tried again."""
+        with self._lock:
+            staged = self._open_stage()
+            if self._unwritten > 0:
+                raise FileError(f"Cannot write {self._path}: part of the result was never computed.")
+            saved = write(
+                self._path, staged, self._like, recipe=recipe, dtype=self._dtype, overwrite=self._overwrite
+            )
+        self.close()
+        return saved
+
+    def close(self) -> None:
+        """Drop whatever has not been committed."""
+        self._staged = None
+        if self._scratch:
+            with suppress(OSError):  # On a full disk, closing fails to flush what is being dropped anyway.
+                self._scratch.close()
+
+    def _open_stage(self) -> Array:
+        if self._staged is None:
+            raise ValueError("this Writer is closed")
+        return self._staged

@@ -1,0 +1,78 @@
+"""Name the axes that a file leaves unnamed, and fit ours to the few that a format has."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from mrfstudio.files.image import Image
+
+UNNAMED = "?"
+MOST_CHANNELS = 5
+
+
+def guess_axes(axes: str, shape: Sequence[int]) -> str:
+    """Fill each "?". A lone stack is depth; of several, a short one is channels, then come depth and time."""
+    letters = list(axes)
+    blanks = [i for i, axis in enumerate(axes) if axis == UNNAMED]
+    if len(blanks) > 1 and "C" not in axes:
+        shortest = min(reversed(blanks), key=lambda i: shape[i])
+        if shape[shortest] <= MOST_CHANNELS or len(blanks) > 2:
+            letters[shortest] = "C"
+            blanks.remove(shortest)
+    free = (letter for letter in "ZTQPRABDEFG" if letter not in axes)
+    for i in reversed(blanks):
+        letters[i] = next(free)
+    return "".join(letters)
+
+
+def bare_axes(shape: Sequence[int]) -> str:
+    """For an array that was saved with nothing but its shape."""
+    plane = "YXC" if len(shape) > 2 and shape[-1] <= MOST_CHANNELS < min(shape[-3:-1]) else "YX"
+    return plane.rjust(len(shape), UNNAMED)
+
+
+def usual_homes(image: Image) -> dict[str, str]:
+    """The letter under which each axis is stored: the picture as Y and X, and unusual axes as Q."""
+    homes = {axis: axis if axis in "TCS" else "Z" if axis in "XYZ" else "Q" for axis in image.axes}
+    return homes | dict(zip(image.plane_axes, "YX", strict=True))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How an image lies in a file, where one stored axis may hold several of the image's."""
+
+    image: Image
+    groups: Mapping[str, str]
+    """Each stored axis, in order, with the image's axes that it holds."""
+
+    @classmethod
+    def of(cls, image: Image, order: str, homes: Mapping[str, str]) -> "Layout":
+        groups = {home: "".join(axis for axis in image.axes if homes[axis] == home) for home in order}
+        return cls(image, {home: axes for home, axes in groups.items() if axes})
+
+    @property
+    def own_axes(self) -> str:
+        return "".join(self.groups.values())
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        sizes = self.image.sizes
+        return {home: math.prod(sizes[axis] for axis in axes) for home, axes in self.groups.items()}
+
+    @property
+    def pixel_size(self) -> dict[str, float]:
+        size = self.image.pixel_size or {}
+        return {home: float(size[axes]) for home, axes in self.groups.items() if axes in size}
+
+    @property
+    def frame_interval(self) -> float | None:
+        return self.image.frame_interval if self.groups.get("T", "T") == "T" else None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        moved = [
+            f"{' and '.join(axes)} as {home}" for home, axes in self.groups.items() if home not in (axes, "Q")
+        ]
+        if not moved or moved == ["S as C"]:
+            return ()
+        return (f"Other programs will show {', '.join(moved)}. MRF Studio opens it as {self.image.axes}.",)

@@ -1,0 +1,130 @@
+"""Read OME-Zarr, versions 0.1 to 0.5, and plain Zarr arrays."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zarr
+
+from mrfstudio.files.axes import UNNAMED, bare_axes, guess_axes
+from mrfstudio.files.chunks import ChunkedArray
+from mrfstudio.files.image import Carried, Image
+from mrfstudio.files.lazy import Array, Reshaped
+from mrfstudio.files.record import KEY, apply_record
+from mrfstudio.files.source import ANY_RATIO, Source
+from mrfstudio.files.units import known, micrometres, seconds
+
+INFO_KEY = "imagej_info"
+SMALLEST_READ = 512  # Rows and columns. zarr spends about a millisecond on each request.
+ALWAYS_PLAUSIBLE = 1 << 30
+DEEPEST_IMAGE = 3  # A plate has rows, then wells, then fields.
+# Zarr also has a codec that unpickles.
+SAFE_CODECS = re.compile(
+    "blosc|zstd|zlib|gzip|bz2|lzma|lz4|delta|shuffle|bitround|quantize|fixedscaleoffset|astype|packbits"
+    "|crc32c?|adler32|fletcher32"
+)
+
+
+def read(source: Source) -> Image:
+    store = zarr.storage.LocalStore(source.path, read_only=True)
+    if (source.path / ".zarray").is_file() or _read_node_type(source.path) == "array":
+        array = zarr.open_array(store, mode="r")
+        return _image(source, [array], bare_axes(array.shape))
+    found = list(_multiscales(zarr.open_group(store, mode="r", use_consolidated=False), DEEPEST_IMAGE))
+    group, scales = found[source.choose([group.path or scales.get("name", "") for group, scales in found])]
+    levels = [group[dataset["path"]] for dataset in scales["datasets"]]
+    axes = [{"name": axis} if isinstance(axis, str) else axis for axis in scales.get("axes", "tczyx")]
+    letters = "".join(map(_letter, axes))
+    scale = np.ones(len(axes))
+    for owner in (scales["datasets"][0], scales):
+        for transformation in owner.get("coordinateTransformations", ()):
+            scale *= transformation.get("scale", 1)
+    steps = {
+        letter: (step, axis.get("unit")) for letter, step, axis in zip(letters, scale, axes, strict=True)
+    }
+    channels = _ome_attributes(group).get("omero", {}).get("channels", ())
+    info = group.attrs.get(INFO_KEY)
+    image = _image(
+        source,
+        levels,
+        letters,
+        pixel_size=known({axis: micrometres(*step) for axis, step in steps.items() if axis in "XYZ"}),
+        frame_interval=seconds(*steps["T"]) if "T" in steps else None,
+        channel_names=tuple(str(channel.get("label") or "") for channel in channels),
+        channel_colours=tuple(
+            "#" + str(channel.get("color", "ffffff")).lstrip("#")[:6].lower() for channel in channels
+        ),
+        carried=Carried(imagej={"Info": info} if isinstance(info, str) else {}),
+    )
+    return apply_record(image, json.dumps(group.attrs.get(KEY)))
+
+
+def _read_node_type(folder: Path) -> str | None:
+    description = folder / "zarr.json"
+    return json.loads(description.read_bytes()).get("node_type") if description.is_file() else None
+
+
+def _ome_attributes(group: Any) -> Any:
+    return group.attrs.get("ome", group.attrs)
+
+
+def _multiscales(group: Any, depth: int) -> Iterator[tuple[Any, dict[str, Any]]]:
+    if scales := _ome_attributes(group).get("multiscales"):
+        yield group, scales[0]
+    elif depth:
+        folder = Path(group.store.root, group.path)
+        names = [path.name for path in folder.iterdir() if path.is_dir()]
+        for name in sorted(names, key=lambda name: (len(name), name)):
+            if isinstance(member := group.get(name), zarr.Group):
+                yield from _multiscales(member, depth - 1)
+
+
+def _letter(axis: dict[str, Any]) -> str:
+    if axis["name"].upper() in ("T", "C", "Z", "Y", "X"):
+        return str(axis["name"].upper())
+    return {"time": "T", "channel": "C"}.get(axis.get("type", ""), UNNAMED)
+
+
+def _image(source: Source, levels: list[Any], letters: str, **described: Any) -> Image:
+    shape = levels[0].shape
+    if len(letters) != len(shape):
+        raise source.refusal(f"it names {len(letters)} axes for pixels of shape {shape}")
+    _check_plausible(source, levels[0].nbytes)
+    kept = [i for i, axis in enumerate(letters) if shape[i] > 1 or i >= len(shape) - 2]
+    axes = "".join(letters[i] for i in kept)
+    data, *pyramid = (Reshaped(_pixels(source, level), [level.shape[i] for i in kept]) for level in levels)
+    return Image(
+        data, guess_axes(axes, data.shape), axes_guessed=UNNAMED in axes, pyramid=tuple(pyramid), **described
+    )
+
+
+def _check_plausible(source: Source, claimed: int) -> None:
+    """A chunk never written counts as zeros, so only a wild claim can be told from a sparse image."""
+    held = 0
+    for folder, _, names in os.walk(source.path):
+        held += sum(Path(folder, name).stat().st_size for name in names)
+        if claimed <= max(held * ANY_RATIO, ALWAYS_PLAUSIBLE):
+            return
+    source.check_claim(claimed, held, ANY_RATIO)
+
+
+def _pixels(source: Source, array: Any) -> Array:
+    if array.metadata.zarr_format == 2:
+        for codec in (*array.filters, *array.compressors):
+            if not SAFE_CODECS.fullmatch(codec.codec_id):
+                raise source.refusal(
+                    f"it is stored with the codec {codec.codec_id!r}, which is not supported"
+                )
+    source.check_decoded_whole(int(np.prod(array.chunks, dtype=object)) * array.dtype.itemsize)
+    chunk = [*array.chunks[:-2], *(length * max(1, SMALLEST_READ // length) for length in array.chunks[-2:])]
+
+    def load(position: tuple[int, ...]) -> np.ndarray:
+        return np.asarray(
+            array[tuple(slice(i * n, (i + 1) * n) for i, n in zip(position, chunk, strict=True))]
+        )
+
+    return ChunkedArray(array.shape, array.dtype, chunk, load)

@@ -1,0 +1,104 @@
+"""Write OME-Zarr 0.4, the version that Fiji and napari both read, with a pyramid for large planes."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+import zarr
+
+from mrfstudio.files.axes import Layout, usual_homes
+from mrfstudio.files.formats.ngff import INFO_KEY
+from mrfstudio.files.image import RGB_COLOURS, Image
+from mrfstudio.files.lazy import Array
+from mrfstudio.files.output import Output
+from mrfstudio.files.record import KEY
+
+CHUNK = 1024
+BLOCK = 4096  # Written at once. It halves down to a level that fits one chunk without splitting a pixel.
+AXIS_TYPES = {"T": "time", "C": "channel", "Z": "space", "Y": "space", "X": "space"}
+
+
+def write(output: Output) -> tuple[str, ...]:
+    layout = _layout(output.like)
+    pixels, sizes = output.stored(layout), layout.sizes
+    count = 1 + max(0, math.ceil(math.log2(max(pixels.shape[-2:]) / (2 * CHUNK))))
+    group = zarr.create_group(output.path, zarr_format=2)
+    levels = [_create_level(group, pixels, level) for level in range(count)]
+    ranges: dict[int, tuple[float, float]] = {}
+    corners = itertools.product(*(range(0, length, BLOCK) for length in pixels.shape[-2:]))
+    for (top, left), plane in itertools.product(corners, np.ndindex(*pixels.shape[:-2])):
+        block = pixels[(*plane, slice(top, top + BLOCK), slice(left, left + BLOCK))]
+        for level, array in enumerate(levels):
+            small, row, column = block[:: 2**level, :: 2**level], top >> level, left >> level
+            array[(*plane, slice(row, row + small.shape[0]), slice(column, column + small.shape[1]))] = small
+        if (finite := block[np.isfinite(block)] if block.dtype.kind == "f" else block).size:
+            channel = dict(zip(sizes, plane, strict=False)).get("C", 0)
+            low, high = ranges.get(channel, (math.inf, -math.inf))
+            ranges[channel] = min(low, float(finite.min())), max(high, float(finite.max()))
+    attributes = {"multiscales": [_multiscale(layout, count, output.name)], "omero": _display(layout, ranges)}
+    if info := output.like.carried.imagej.get("Info"):
+        attributes[INFO_KEY] = str(info)
+    group.update_attributes({**attributes, KEY: output.record(layout)})  # type: ignore[dict-item]
+    return layout.notes
+
+
+def _layout(like: Image) -> Layout:
+    """The format has T, C, Z, Y and X, in that order. Colour samples and wavelengths count as channels."""
+    homes = usual_homes(like)
+    for axis, home in homes.items():
+        if home in "SQ":
+            homes[axis] = "C" if home == "S" or (axis in "λΛE" and not set("CS") & set(like.axes)) else "T"
+    return Layout.of(like, "TCZYX", homes)
+
+
+def _create_level(group: Any, pixels: Array, level: int) -> Any:
+    plane = [-(-length // 2**level) for length in pixels.shape[-2:]]
+    return group.create_array(
+        str(level),
+        shape=(*pixels.shape[:-2], *plane),
+        chunks=(*[1] * (pixels.ndim - 2), *(min(length, CHUNK) for length in plane)),
+        dtype=pixels.dtype,
+        fill_value=0,
+        compressors={"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 1},
+        chunk_key_encoding={"name": "v2", "separator": "/"},
+        config={"write_empty_chunks": True},
+    )
+
+
+def _multiscale(layout: Layout, count: int, name: str) -> dict[str, Any]:
+    steps = {**layout.pixel_size, "T": layout.frame_interval}
+    axes = [
+        {"name": axis.lower(), "type": AXIS_TYPES[axis]}
+        | ({"unit": "second" if axis == "T" else "micrometer"} if steps.get(axis) else {})
+        for axis in layout.sizes
+    ]
+    scales = [
+        [float(steps.get(axis) or 1) * (2**level if axis in "YX" else 1) for axis in layout.sizes]
+        for level in range(count)
+    ]
+    datasets = [
+        {"path": str(level), "coordinateTransformations": [{"type": "scale", "scale": scale}]}
+        for level, scale in enumerate(scales)
+    ]
+    return {"version": "0.4", "name": name, "axes": axes, "datasets": datasets, "type": "nearest"}
+
+
+def _display(layout: Layout, ranges: dict[int, tuple[float, float]]) -> dict[str, Any]:
+    like, count = layout.image, layout.sizes.get("C", 1)
+    names, colours = like.channel_names, like.channel_colours
+    if layout.groups.get("C") == "S" and count > 2:
+        names, colours = ("Red", "Green", "Blue", "Alpha")[:count], (*RGB_COLOURS, "#ffffff")[:count]
+    channels = []
+    for i in range(count):
+        low, high = ranges.get(i, (0, 1))
+        high = max(high, low + 1) if high == low else high
+        channels.append(
+            {
+                "label": names[i] if len(names) == count else f"Channel {i + 1}",
+                "color": (colours[i] if len(colours) == count else "#ffffff")[1:].upper(),
+                "window": {"min": low, "max": high, "start": low, "end": high},
+                "active": True,
+            }
+        )
+    return {"version": "0.4", "channels": channels, "rdefs": {"model": "color"}}

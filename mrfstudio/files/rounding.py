@@ -1,0 +1,146 @@
+"""Choose the type in which a result is saved, and convert to it without moving its brightness."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrfstudio.files.image import Image
+from mrfstudio.files.lazy import Array, LazyArray, Ranges, as_slices, slabs
+
+MEAN_TOLERANCE = 0.005
+MOST_LABELS = 16
+
+
+def whole_numbers(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Rounded and clipped, never wrapped. NaN becomes 0."""
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    if values.dtype.kind in "iu":
+        own = np.iinfo(values.dtype)
+        return values.clip(max(low, own.min), min(high, own.max)).astype(dtype)
+    rounded = np.rint(values, dtype=np.result_type(values, dtype, np.float32))
+    # The largest 64-bit integers round up, as floats, to one past the end.
+    top = high if dtype.itemsize < 8 else np.nextafter(float(high), 0)
+    np.clip(rounded, low, top, out=rounded)
+    np.copyto(rounded, 0, where=np.isnan(rounded))
+    return rounded.astype(dtype)
+
+
+class Converted(LazyArray):
+    """`base` × `scale` in another type. Dithering along the two axes given keeps local means."""
+
+    def __init__(self, base: Array, dtype: np.dtype, scale: int = 1, dither: tuple[int, ...] = ()) -> None:
+        super().__init__(base.shape, dtype)
+        self._base, self._scale, self._dither = base, scale, dither
+
+    def read(self, ranges: Ranges) -> np.ndarray:
+        values = np.asarray(self._base[as_slices(ranges)])
+        if self._scale != 1:
+            values = values * np.float32(self._scale)
+        if self._dither:
+            rows, columns = (np.ix_(*ranges)[axis] for axis in self._dither)
+            # Roberts' low-discrepancy sequence: offsets that are even over any patch, and form no grid.
+            values = values + ((0.7548776662 * rows + 0.5698402910 * columns) % 1 - 0.5) * 0.9999
+        if self.dtype.kind == "f" or np.can_cast(values.dtype, self.dtype):
+            with np.errstate(over="ignore"):
+                return values.astype(self.dtype, copy=False)
+        return whole_numbers(values, self.dtype)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What converting to whole numbers would do."""
+
+    shift: float
+    """The largest move of a channel's mean, as a share of that mean."""
+    clipped: bool
+    finite: bool
+    values: frozenset[float] | None
+    """None if there are more than a label map has."""
+
+    @classmethod
+    def of(cls, data: Array, saved: Array, axes: str) -> "Survey":
+        within = tuple(i for i, axis in enumerate(axes) if axis not in "CS")
+        before = np.zeros([1 if i in within else length for i, length in enumerate(data.shape)])
+        after = before.copy()
+        limits, clipped, finite = np.iinfo(saved.dtype.name), False, True
+        values: set[float] = set()
+        for index in slabs(data.shape):
+            block = np.asarray(data[index])
+            low, high = float(block.min()), float(block.max())
+            rounded = saved[index]
+            if not np.isfinite([low, high]).all():
+                finite, block = False, np.where(np.isfinite(block), block, rounded)
+            clipped = clipped or low < limits.min - 0.5 or high > limits.max + 0.5
+            channels = tuple(slice(None) if i in within else part for i, part in enumerate(index))
+            before[channels] += _sums(block, within)
+            after[channels] += _sums(rounded, within)
+            # A few samples settle it for most pictures, without sorting them all.
+            for sample in (block.flat[:: block.size // 256 + 1], block):
+                if len(values) <= MOST_LABELS:
+                    values.update(np.unique(sample)[: MOST_LABELS + 1].tolist())
+        shift = np.abs(after - before) / np.maximum(np.abs(before), 1e-30)
+        return cls(
+            float(shift.max()), clipped, finite, frozenset(values) if len(values) <= MOST_LABELS else None
+        )
+
+
+def _sums(block: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:
+    # One axis at a time, outermost first, is several times quicker when colour samples come last.
+    for axis in axes:
+        if block.shape[axis] > 1:
+            block = block.sum(axis, np.float64, keepdims=True)
+    return block
+
+
+@dataclass(frozen=True)
+class Rounded:
+    pixels: Array
+    notes: tuple[str, ...] = ()
+    one_bit: bool = False
+
+
+def natural_type(like: Image) -> np.dtype:
+    """The input's type, or the nearest that files have."""
+    dtype = np.dtype(like.data.dtype).newbyteorder("=")
+    if dtype.kind == "f":
+        return np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
+    return np.dtype(np.uint8) if dtype.kind == "b" else dtype
+
+
+def round_result(data: Array, like: Image, asked: np.dtype | None, *, holds_float: bool) -> Rounded:
+    dtype = natural_type(like) if asked is None else asked
+    if dtype.kind == "f":
+        return Rounded(Converted(data, dtype))
+    if like.data.dtype.kind == "b" and dtype == np.uint8:
+        data = Converted(data, np.dtype(np.float32), scale=255)  # True is white.
+    pixels = Converted(data, dtype)
+    two_valued = asked is None and (like.carried.one_bit or like.data.dtype.kind == "b")
+    if data.dtype == dtype and not two_valued:
+        return Rounded(pixels)
+    survey = Survey.of(data, pixels, like.axes)
+    if two_valued and survey.values and {round(value) for value in survey.values} <= {0, 255}:
+        return Rounded(pixels, one_bit="S" not in like.axes)
+    notes = ["The result has shades of grey, so it was not saved with 1 bit a pixel."] * two_valued
+    moved = survey.shift > MEAN_TOLERANCE
+    if asked is None and holds_float and (moved or not survey.finite):
+        cause = _moved(survey, dtype) if survey.finite else f"{dtype} cannot hold NaN or infinity"
+        return Rounded(Converted(data, np.dtype(np.float32)), (*notes, f"Saved as float32, because {cause}."))
+    advice = "" if holds_float else " Save as .tif to keep the exact values."
+    # Dithering would turn each class of a segmentation into two values.
+    if asked is None and moved and len(survey.values or ()) < 2:
+        dithered = Converted(data, dtype, dither=tuple(like.axes.index(axis) for axis in like.plane_axes))
+        if (after := Survey.of(data, dithered, like.axes)).shift < survey.shift / 2:
+            notes.append(f"Fractions were dithered, because {_moved(survey, dtype)}.{advice}")
+            pixels, survey = dithered, after
+    if survey.shift > MEAN_TOLERANCE:
+        notes.append(f"Saved as {dtype}, although {_moved(survey, dtype)}.{advice}")
+    if not survey.finite:
+        notes.append(
+            f"{dtype} cannot hold NaN or infinity: NaN was saved as 0, and infinity clipped.{advice}"
+        )
+    return Rounded(pixels, tuple(notes))
+
+
+def _moved(survey: Survey, dtype: np.dtype) -> str:
+    amount = f"{100 * survey.shift:.1f} %" if survey.shift < 10 else "many times its size"
+    return f"{'clipping' if survey.clipped else 'rounding'} to {dtype} moves the mean brightness by {amount}"

@@ -1,0 +1,156 @@
+"""Which formats can hold what, and whether a result may be saved under a name."""
+
+import math
+import os
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from mrfstudio.errors import FileError, SettingError
+from mrfstudio.files.atomic import PathLike, check_free, writing_to
+from mrfstudio.files.axes import Layout, usual_homes
+from mrfstudio.files.image import RGB_COLOURS, Image
+from mrfstudio.files.rounding import natural_type
+
+IMAGEJ_TYPES = ("uint8", "uint16", "int16", "float32")
+IMAGEJ_BYTES = 4_000_000_000
+ALL_TYPES = (*IMAGEJ_TYPES, "int8", "int32", "uint32", "int64", "uint64", "float64")
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    module: str
+    types: tuple[str, ...] = ALL_TYPES
+    stacks: bool = True
+    alpha: bool = True
+    longest_side: int = 2**31 - 1
+    most_bytes: float = math.inf
+    compressed: bool = False
+
+
+TIFF = Format("TIFF", "tiff_writing")
+JPEG = Format("JPEG", "picture", ("uint8",), stacks=False, alpha=False, longest_side=65_500, compressed=True)
+FORMATS = {
+    ".tif": TIFF,
+    ".tiff": TIFF,
+    ".ome.tif": TIFF,
+    ".ome.tiff": TIFF,
+    ".ome.zarr": Format("OME-Zarr", "ngff_writing", compressed=True),
+    ".zarr": Format("OME-Zarr", "ngff_writing", compressed=True),
+    ".png": Format("PNG", "png", ("uint8", "uint16"), stacks=False, longest_side=1_000_000, compressed=True),
+    ".jpg": JPEG,
+    ".jpeg": JPEG,
+    ".bmp": Format("BMP", "picture", ("uint8",), stacks=False, alpha=False, most_bytes=4e9),
+}
+WRITE_SUFFIXES = tuple(FORMATS)
+
+
+def suggested_suffix(like: Image) -> str:
+    """A format that holds the image without loss, and is as near to the source's as can be."""
+    name = Path(like.path).name.lower() if like.path else ""
+    if name.endswith(".zarr"):
+        return ".ome.zarr"
+    everyday = name.endswith((".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp"))
+    if everyday and not _misfit(FORMATS[".png"], like, natural_type(like)):
+        return ".png"
+    simple = fits_imagej(like, natural_type(like)) or (like.axes in ("YX", "YXS") and not like.pixel_size)
+    return ".tif" if simple and ".ome." not in name else ".ome.tif"
+
+
+def fits_imagej(like: Image, dtype: np.dtype) -> bool:
+    samples = like.sizes.get("S", 1)
+    return (
+        dtype.name in IMAGEJ_TYPES
+        and "Q" not in usual_homes(like).values()
+        and (samples == 1 or (samples == 3 and dtype == np.uint8 and "C" not in like.axes))
+        and math.prod(like.data.shape) * dtype.itemsize < IMAGEJ_BYTES
+    )
+
+
+def picture_layout(like: Image) -> Layout:
+    """For formats that hold one picture. Channels that were split from RGB go back together."""
+    homes = usual_homes(like)
+    if like.channel_colours[:3] == RGB_COLOURS and like.channel_names[:3] == ("Red", "Green", "Blue"):
+        homes["C"] = "S"
+    return Layout.of(like, "TQZCYXS", homes)
+
+
+def asked_type(dtype: DTypeLike | None) -> np.dtype | None:
+    try:
+        if dtype is None or np.dtype(dtype).name in ALL_TYPES:
+            return None if dtype is None else np.dtype(dtype).newbyteorder("=")
+    except (TypeError, ValueError, SyntaxError):
+        pass
+    raise SettingError(f"Cannot save as type {dtype!r}. Choose from {', '.join(ALL_TYPES)}.")
+
+
+def format_of(path: Path) -> Format:
+    if path.suffix.lower() not in FORMATS:
+        raise FileError(
+            f"Cannot write {path}: end the name with .tif, .ome.tif, .ome.zarr, .png, .jpg or .bmp."
+        )
+    return FORMATS[path.suffix.lower()]
+
+
+def check_target(
+    path: PathLike, like: Image, dtype: DTypeLike | None = None, overwrite: bool = False
+) -> None:
+    """Raise now what saving would raise after the work is done."""
+    path, asked = Path(path).expanduser(), asked_type(dtype)
+    stored = natural_type(like) if asked is None else asked
+    with writing_to(path):
+        _check_not_input(path, like)
+        kind = format_of(path)
+        if misfit := _misfit(kind, like, stored):
+            raise FileError(
+                f"Cannot write {path}: {kind.name} cannot hold {misfit}. Save it as {_roomier(like)}."
+            )
+        check_free(path, overwrite=overwrite)
+        # Permissions do not tell the whole story on network drives or on Windows, so try.
+        tempfile.TemporaryFile(dir=path.parent).close()
+        if not kind.compressed:
+            check_room(path, math.prod(like.data.shape) * stored.itemsize)
+
+
+def check_room(path: Path, needed: int) -> None:
+    if needed > (free := shutil.disk_usage(path.parent).free):
+        raise FileError(
+            f"Cannot write {path}: it needs {needed / 1e6:,.0f} MB, "
+            f"and the disk has {free / 1e6:,.0f} MB free."
+        )
+
+
+def _roomier(like: Image) -> str:
+    return suggested_suffix(like).replace(".png", ".png or .tif")
+
+
+def _misfit(kind: Format, like: Image, dtype: np.dtype) -> str | None:
+    sizes = picture_layout(like).sizes
+    if not kind.stacks and any(length > 1 for axis, length in sizes.items() if axis not in "YXS"):
+        return f"a stack ({like.axes})"
+    if dtype.name not in kind.types:
+        return f"{dtype} pixels, only {' or '.join(kind.types)}"
+    if sizes.get("S") in (2, 4) and not kind.alpha:
+        return "transparency"
+    if max(sizes.values()) > kind.longest_side or math.prod(sizes.values()) > kind.most_bytes:
+        return f"an image of {sizes['X']:,} × {sizes['Y']:,} pixels"
+    return None
+
+
+def _check_not_input(path: Path, like: Image) -> None:
+    # samefile sees through links, and through capitals on disks that ignore them.
+    target = Path(os.path.realpath(path))
+    for source in (Path(os.path.realpath(name)) for name in (like.path, *like.carried.companions) if name):
+        if not source.exists():
+            continue
+        if any(place.exists() and place.samefile(source) for place in (target, *target.parents)) or (
+            path.suffix.lower() == ".zarr" and target.exists() and any(map(target.samefile, source.parents))
+        ):
+            raise FileError(
+                f"Cannot write {path}: that would change the input, {source.name}. Choose another name."
+            )
