@@ -5,7 +5,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu
+from PySide6.QtWidgets import QApplication, QLineEdit, QMainWindow, QMenu
 
 from mrfstudio.gui.about import show_about, show_guide
 from mrfstudio.gui.canvas import Tool
@@ -60,7 +60,7 @@ class Commands(QObject):
         shortcut = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
         action.setToolTip(f"{tip or action.iconText()}" + f" ({shortcut})" * bool(shortcut))
         if do:
-            action.triggered.connect(lambda: do())
+            action.triggered.connect(lambda: self._perform(do))
         if icon:
             wear(action, icon)
         if when:
@@ -85,6 +85,14 @@ class Commands(QObject):
         if not document.is_idle and not self.tools[Tool.REGION].isChecked():
             self.tools[Tool.PAN].setChecked(True)
 
+    def _perform(self, do: Callable[[], object]) -> None:
+        """A value typed without Enter counts. If it is refused, the command is dropped."""
+        complaints, editor = self._studio.complaints, QApplication.focusWidget()
+        if isinstance(editor, QLineEdit) and editor.isModified():
+            editor.editingFinished.emit()
+        if complaints == self._studio.complaints:
+            do()
+
     def _is_open(self) -> bool:
         return self._document.is_open
 
@@ -94,6 +102,7 @@ class Commands(QObject):
     def _add_file(self, window: QMainWindow, saver: Saver) -> None:
         add, menu, opener = partial(self.add, "File"), self.menus["File"], self._opener
         self.open = add("&Open…", opener.choose, Key.Open, "open", "Open an image")
+        self.open_folder = add("Open an OME-&Zarr folder…", opener.choose_folder)
         recent = menu.addMenu("Open &recent")
         recent.aboutToShow.connect(partial(self._list_recent, recent))
         samples = menu.addMenu("Open a sa&mple")
@@ -187,7 +196,7 @@ class Commands(QObject):
         self.auto_contrast = add("Automatic &contrast", None, "Ctrl+Shift+C")
         menu.addSeparator()
         self.show_settings = self.switch("View", "&Settings", "show_settings", "F7")
-        self.show_sample = self.switch("View", "&Live sample", "show_sample", "F8")
+        self.show_sample = self.switch("View", "&Middle pane", "show_sample", "F8")
         self.show_plots = self.switch("View", "Schedule and &plots", "show_plots", "F9")
         menu.addSeparator()
         themes, group = menu.addMenu("&Theme"), QActionGroup(self)

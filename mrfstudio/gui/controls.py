@@ -130,6 +130,19 @@ class Line(QLabel):
             painter.drawText(room, self.alignment(), text)
 
 
+class Problem(QLabel):
+    """What is wrong, if anything is. It takes no room otherwise."""
+
+    def __init__(self) -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+        self.setProperty("role", "problem")
+        self.hide()
+
+    def say(self, text: str) -> None:
+        self.setText(text)
+        self.setVisible(bool(text))
+
+
 class Choice(QComboBox):
     """A drop-down list of values, which the wheel scrolls past."""
 

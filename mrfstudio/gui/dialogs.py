@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFormLayout, QLineEdit, QWidget
 from mrfstudio.errors import SettingError
 from mrfstudio.fields import degrade
 from mrfstudio.files import Image
-from mrfstudio.gui.controls import Choice, label
+from mrfstudio.gui.controls import Choice, Problem, label
 from mrfstudio.gui.planes import AXIS_NAMES
 from mrfstudio.gui.prompts import Dialog
 from mrfstudio.gui.words import number, typed_number
@@ -64,7 +64,7 @@ class NoiseDialog(Dialog):
         self.amount = QLineEdit()
         self._amount_title, self._explanation = label(), label(role="muted", wrap=True)
         self._explanation.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
-        self._problem = label(role="problem", wrap=True)
+        self._problem = Problem()
         form = QFormLayout()
         form.addRow("Kind of noise", self.kind)
         form.addRow(self._amount_title, self.amount)
@@ -106,9 +106,9 @@ class NoiseDialog(Dialog):
     def _check(self) -> None:
         try:
             self._typed_amount()
-            self._problem.clear()
+            self._problem.say("")
         except SettingError as error:
-            self._problem.setText(str(error))
+            self._problem.say(str(error))
         self.confirm.setEnabled(not self._problem.text())
 
 
@@ -116,7 +116,7 @@ class AxesDialog(Dialog):
     def __init__(self, parent: QWidget, image: Image) -> None:
         super().__init__(parent)
         self.choices: list[Choice] = []
-        self._problem = label(role="problem", wrap=True)
+        self._problem = Problem()
         form = QFormLayout()
         for axis, size in zip(image.axes, image.data.shape, strict=True):
             letters = dict.fromkeys(
@@ -125,7 +125,7 @@ class AxesDialog(Dialog):
             choice = Choice((letter, f"{AXIS_NAMES.get(letter, 'Other')} ({letter})") for letter in letters)
             choice.set_value(axis)
             choice.currentIndexChanged.connect(self._check)
-            form.addRow(f"The axis of length {size}", choice)
+            form.addRow(f"Axis {len(self.choices) + 1}, of length {size}", choice)
             self.choices.append(choice)
         explanation = (
             "Say what each of the file’s axes is. Neighbouring slices and time points may help each other; "
@@ -139,9 +139,9 @@ class AxesDialog(Dialog):
 
     def _check(self) -> None:
         if len(set(self.axes)) < len(self.axes):
-            self._problem.setText("Two axes have the same name.")
+            self._problem.say("Two axes have the same name.")
         elif len(set(self.axes) - set("CS")) < 2:
-            self._problem.setText("Two axes must be the picture’s height and width.")
+            self._problem.say("Two axes must be the picture’s height and width.")
         else:
-            self._problem.clear()
+            self._problem.say("")
         self.confirm.setEnabled(not self._problem.text())

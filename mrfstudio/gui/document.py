@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 # The other settings are in one model's units, and would be nonsense in another's.
 KEPT_BETWEEN_MODELS = ("strength", "sigma", "noise", "seed", "skip")
+FREE_OF_ESTIMATES = ("strength", "preset", "schedule", "seed", "skip")
+"""Changing these leaves what was measured as it is."""
 
 
 class Topic(Enum):
@@ -73,6 +75,7 @@ class Subject:
     clean: Original | None = None
     missing: np.ndarray | None = None
     sample: Sample | None = None
+    note: str = ""
 
     @classmethod
     def of(cls, image: Image, name: str, clean: np.ndarray | None = None, **more: Any) -> "Subject":
@@ -95,7 +98,7 @@ class Run:
     mask_version: int
     crop: Crop | None = None
     sources: dict[str, Source] = field(default_factory=dict)
-    """By name: sample, estimate and, where there is one, std."""
+    """By name: estimate; while it runs, sample; once finished, perhaps std."""
     result: "Result | None" = None
     seconds: float = 0.0
     saved: bool = False
@@ -112,6 +115,8 @@ class Document:
         self.recipe = subject.sample.recipe if subject and subject.sample else Recipe()
         self.plan: Plan | None = None
         """The latest estimates, which may be a moment behind the recipe."""
+        self._planned = (self.recipe, 0)
+        self._failed: Recipe | None = None
         self.history = History()
         self.mask = Mask(subject.shape, subject.missing) if subject else Mask((1, 1))
         self.region: Box | None = None
@@ -192,9 +197,25 @@ class Document:
         self.recipe = recipe
         self.announce(Topic.RECIPE)
 
-    def set_plan(self, plan: "Plan | None") -> None:
-        self.plan = plan
+    def set_plan(self, recipe: Recipe, mask_version: int, plan: "Plan | None") -> None:
+        self.plan, self._planned = plan, (recipe, mask_version)
         self.announce(Topic.PLAN)
+
+    def fail_plan(self) -> None:
+        """These settings do not suit this image. What is shown of the last plan stays, to put them right."""
+        self._failed = self.recipe
+        self.announce(Topic.PLAN)
+
+    @property
+    def plan_failed(self) -> bool:
+        return self._failed is self.recipe
+
+    def plan_holds(self, exactly: bool = False) -> bool:
+        """The plan's estimates are right for the present settings or, if `exactly`, all of it is."""
+        recipe, mask_version = self._planned
+        ignored = () if exactly else FREE_OF_ESTIMATES
+        same = all(value == getattr(recipe, name) for name, value in self.recipe if name not in ignored)
+        return self.plan is not None and same and mask_version == self.mask.version
 
     # Missing pixels
 
@@ -219,6 +240,9 @@ class Document:
     def select(self, region: Box | None) -> None:
         self.region = region
         self.announce(Topic.REGION)
+        if region is None and self.whole_run and self.runs[-1].crop:
+            self.runs.pop()  # The trial goes with its region, and uncovers the whole result.
+            self.announce(Topic.RUNS)
 
     def move_to(self, at: At) -> None:
         if (moved := {**self.at, **at}) != self.at:
@@ -257,7 +281,8 @@ class Document:
 
     @property
     def shown(self) -> Run | None:
-        return self.live or self.preview or (self.runs[-1] if self.runs else None)
+        here = [run for run in self.runs if not run.crop or run.crop.holds(self.at)] or self.runs
+        return self.live or self.preview or (here[-1] if here else None)
 
     @property
     def whole_run(self) -> Run | None:

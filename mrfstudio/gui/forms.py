@@ -6,13 +6,14 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QGridLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QWidget
 
 from mrfstudio.errors import SettingError
 from mrfstudio.gui.controls import Choice, empty, having, label
 from mrfstudio.gui.words import typed, written
 from mrfstudio.restore.recipe import ROW_PER_CHANNEL
 
+Editor = QLineEdit | Choice | QCheckBox
 WORDS = {
     "map": "Most probable",
     "mean": "Average",
@@ -40,7 +41,7 @@ class Form(QWidget):
     def __init__(self, fields: Mapping[str, FieldInfo]) -> None:
         super().__init__()
         self._fields = fields
-        self.editors: dict[str, QLineEdit | Choice] = {}
+        self.editors: dict[str, Editor] = {}
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setVerticalSpacing(5)
@@ -57,10 +58,13 @@ class Form(QWidget):
             tip = (
                 f"{extra['symbol']}: {field.description}" if extra.get("symbol") else field.description or ""
             )
-            editor: QLineEdit | Choice
+            editor: Editor
             if options_of(field):
                 editor = Choice().narrow()
                 editor.chosen.connect(partial(self.changed.emit, name))
+            elif field.annotation is bool:
+                editor = QCheckBox()
+                editor.clicked.connect(partial(self._on_ticked, name, editor))
             else:
                 editor = having(QLineEdit(), minimumWidth=60)
                 editor.editingFinished.connect(partial(self._on_typed, name, editor))
@@ -89,12 +93,17 @@ class Form(QWidget):
                 if [title for _, title in options] != [editor.itemText(i) for i in range(editor.count())]:
                     editor.set_options(options)
                 editor.set_value(value)
+            elif isinstance(editor, QCheckBox):
+                editor.setChecked(bool(value))
             else:
                 editor.setPlaceholderText(
                     "auto" if found is None or value is not None else f"auto: {written(found, 3)}"
                 )
                 if not editor.isModified() and editor.text() != written(value):
                     editor.setText(written(value))
+
+    def _on_ticked(self, name: str, editor: QCheckBox) -> None:
+        self.changed.emit(name, editor.isChecked())
 
     def _on_typed(self, name: str, editor: QLineEdit) -> None:
         if not editor.isModified():

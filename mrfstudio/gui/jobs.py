@@ -1,12 +1,13 @@
 """From the document to a job, on the whole image or a crop, and from its outcome to sources for the panes."""
 
 import time
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from mrfstudio.gui.document import Document, Run
+from mrfstudio.gui.document import FREE_OF_ESTIMATES, Document, Run
 from mrfstudio.gui.planes import At, Crop, Source, planes_of
 from mrfstudio.restore.recipe import Recipe
 
@@ -17,40 +18,45 @@ if TYPE_CHECKING:
 class Work:
     """Made on the window's thread; started and finished on another."""
 
-    job: "Job"
-
     def __init__(self, document: Document, crop: Crop | None = None) -> None:
         self._subject, self._missing = document.subject, document.mask.missing
-        self._recipe = _for_crop(document) if crop else document.recipe
-        self.run = Run(document.recipe, document.mask.version, crop)
+        self._plan = document.plan if document.plan_holds(exactly=crop is None) else None
+        self.asked = (document.recipe, document.mask.version)
+        self.run = Run(*self.asked, crop)
 
     def start(self) -> "Job":
         from mrfstudio.restore.job import Job
+        from mrfstudio.restore.plan import plan
 
         self._started = time.monotonic()
-        self._image, missing = self._subject.image, self._missing
+        self._image, missing, recipe = self._subject.image, self._missing, self.run.recipe
         if crop := self.run.crop:
+            recipe = _for_crop(recipe, (self._plan or plan(self._image, recipe, missing)).resolved)
             self._image = crop.cut(self._image)
             missing = None if missing is None else missing[crop.box.slices].copy()
-        self.job = Job(self._image, self._recipe, missing)
-        return self.job
+        elif self._plan:
+            recipe = self._plan.resolved  # The same run, without measuring again.
+        self._job = Job(self._image, recipe, missing)
+        return self._job
 
-    def live_sources(self) -> dict[str, Source]:
-        """To be read only between the job's steps, or after its last."""
-        return {what: self._placed(partial(self._frame, what)) for what in ("sample", "estimate")}
+    def expose(self) -> None:
+        """Give the run sources, which may be read only between the job's steps."""
+        sample, estimate = partial(self._frame, "sample"), partial(self._frame, "estimate")
+        self.run.sources = {"sample": self._placed(sample), "estimate": self._placed(estimate)}
 
     def finish(self) -> Run:
-        result = self.job.result()
-        sources = self.live_sources() | {"estimate": self._placed(planes_of(result.image, self._image))}
+        result = replace(self._job.result(), recipe=self.run.recipe)
+        sources = {"estimate": self._placed(planes_of(result.image, self._image))}
         if result.std is not None:
             sources["std"] = self._placed(planes_of(result.std, self._image), around=self._nothing)
         self.run.seconds = time.monotonic() - self._started
-        self.run.result, self.finished_sources = result, sources
+        self.run.result, self.run.sources = result, sources
+        del self._job
         return self.run
 
-    def _frame(self, what: str, at: At, rows: slice, columns: slice) -> np.ndarray:
+    def _frame(self, what: Literal["sample", "estimate"], at: At, rows: slice, columns: slice) -> np.ndarray:
         at = {axis: index for axis, index in at.items() if axis in self._image.axes}
-        return self.job.frame(what, rows, columns, at)
+        return self._job.frame(what, rows, columns, at)
 
     def _nothing(self, at: At, rows: slice, columns: slice) -> np.ndarray:
         return np.zeros(self._subject.source(at, rows, columns).shape, np.float32)
@@ -60,13 +66,9 @@ class Work:
         return crop.placed(source, around or subject.source, subject.shape) if crop else source
 
 
-def _for_crop(document: Document) -> Recipe:
+def _for_crop(asked: Recipe, whole: Recipe) -> Recipe:
     """A crop is too small to measure well, so it borrows what was found in the whole image."""
-    recipe, model = document.recipe, document.model
-    if model is None:
-        return recipe
-    found = ("noise", "flip_rate", "classes", "means")
-    borrowed = {name: document.estimated(name) for name in found if name in model.settings}
-    return recipe.replace(
-        model=model.name, **{k: v for k, v in borrowed.items() if getattr(recipe, k) is None}
-    )
+    own = {name: getattr(asked, name) for name in (*FREE_OF_ESTIMATES, "burn_in")}
+    if whole.neighbours == 6:
+        own |= {"neighbours": 4, "z_coupling": None, "alpha": asked.alpha}
+    return whole.replace(**own)

@@ -1,6 +1,7 @@
 """Noise variance against brightness, with the fit, and each figure to override or to measure in a region."""
 
 from functools import partial
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -10,19 +11,30 @@ from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
 
 from mrfstudio.errors import ImageError, SettingError
 from mrfstudio.fields.noise.model import Noise
-from mrfstudio.gui.controls import Choice, Line, button, column, having, label, row
+from mrfstudio.gui.controls import Choice, Line, Problem, button, column, having, label, row
 from mrfstudio.gui.document import Subject, Topic
 from mrfstudio.gui.forms import Form
 from mrfstudio.gui.lanes import explain
 from mrfstudio.gui.planes import At, Box, View, planes_of, sizes
 from mrfstudio.gui.plot import Plot, card
-from mrfstudio.gui.shading import RGB
+from mrfstudio.gui.shading import Look
 from mrfstudio.gui.studio import Studio
 from mrfstudio.gui.theme import theme
 
 FIGURES = [name for name, field in Noise.model_fields.items() if field.title]
+# A small region says nothing of these.
+OF_WHOLE_IMAGE = {"span", "floor", "ceiling", "fill_hot", "hot", "salt_and_pepper", "examined"}
+COLOURS = ("red", "green", "blue")
 MAX_AREA = 1024**2
 MIN_SIDE = 16
+
+
+def channel_names(look: Look, count: int) -> list[str]:
+    """A name for each of that many noises: one a channel or, in a colour image, one a colour."""
+    names = [channel.name for channel in look.channels]
+    if count > len(names):
+        names = [f"{name}, {colour}" if len(names) > 1 else colour for name in names for colour in COLOURS]
+    return names[:count]
 
 
 class VariancePlot(Plot):
@@ -89,7 +101,7 @@ class NoiseDetails(QDialog):
         self._points = (np.empty(0), np.empty(0))
         self.channel = Choice(tip="The channel whose noise is shown")
         self.channel.chosen.connect(self._ask_for_points)
-        self.words, self.problem = label(wrap=True), label(role="problem", wrap=True)
+        self.words, self.problem = label(wrap=True), Problem()
         self.plot = VariancePlot()
         self.form = Form(Noise.model_fields)
         self.form.set_fields(FIGURES)
@@ -111,13 +123,8 @@ class NoiseDetails(QDialog):
         self._document.listen(self._ask_for_points, Topic.REGION, Topic.POSITION)
 
     def showEvent(self, event: QShowEvent) -> None:
-        look, count = self._document.look, len(self._noises())
-        names = [channel.name for channel in look.channels]
-        if count > len(names):
-            names = [
-                f"{name}, {colour.lower()}" if len(names) > 1 else colour for name in names for colour in RGB
-            ]
-        self.channel.set_options(enumerate(names[:count]))
+        count = len(self._noises())
+        self.channel.set_options(enumerate(channel_names(self._document.look, count)))
         self.channel.setVisible(count > 1)
         self._ask_for_points()
         super().showEvent(event)
@@ -166,11 +173,11 @@ class NoiseDetails(QDialog):
                 editor.setPlaceholderText("none")
 
     def _refuse(self, error: Exception) -> None:
-        self.problem.setText(explain(error))
+        self.problem.say(explain(error))
         self._refresh()
 
     def _set(self, noises: tuple[Noise, ...] | None) -> None:
-        self.problem.clear()
+        self.problem.say("")
         if self._document.is_idle:
             self._studio.change(noise=noises, sigma=None)
         self._refresh()
@@ -197,4 +204,8 @@ class NoiseDetails(QDialog):
             )
         else:
             work = partial(_measure, document.subject, document.at, self._box(), document.mask.missing)
-            self._measure_lane.submit(work, self._set, self._refuse)
+            self._measure_lane.submit(work, self._on_measured, self._refuse)
+
+    def _on_measured(self, measured: tuple[Noise, ...]) -> None:
+        wholes = (noise.model_dump(include=OF_WHOLE_IMAGE) for noise in cycle(self._noises()))
+        self._set(tuple(noise.replace(**whole) for noise, whole in zip(measured, wholes, strict=False)))

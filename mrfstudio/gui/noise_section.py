@@ -4,28 +4,33 @@ import numpy as np
 
 from mrfstudio.gui.controls import Section, button, label, row
 from mrfstudio.gui.document import Document, Topic
-from mrfstudio.gui.noise_details import NoiseDetails
+from mrfstudio.gui.noise_details import NoiseDetails, channel_names
 from mrfstudio.gui.studio import Studio
 from mrfstudio.gui.words import number, written
 
+MAX_LISTED = 4
+
 
 def noise_in_words(document: Document) -> str:
+    if document.plan_failed:
+        return "Not measured, because the settings do not suit this image."
     if document.plan is None:
         return "Measuring…"
     noises, rate = document.recipe.noise or document.estimated("noise"), document.estimated("flip_rate")
-    if rate:
+    if rate and np.max(rate) < 1e-3:
+        found = "Hardly any pixels are flipped."
+    elif rate:
         share = f"{number(100 * float(np.mean(rate)), 2)}\N{NO-BREAK SPACE}%"
         found = (
             f"{'Taking it that' if document.recipe.flip_rate else 'About'} {share} of the pixels are flipped."
         )
     elif noises and len(noises) == 1:
-        found = noises[0].describe()
+        return noises[0].describe()
     elif noises:
-        levels = tuple(noise.sigma for noise in noises)
+        names = channel_names(document.look, len(noises))
+        levels = [f"{number(noise.sigma)} in {name}" for name, noise in zip(names, noises, strict=False)]
         kind = "Noise that grows with brightness" if any(noise.gain for noise in noises) else "Even noise"
-        found = (
-            f"{kind}, σ = {written(levels[:8], 3)}{'…' * (len(levels) > 8)} in the {len(levels)} channels."
-        )
+        found = f"{kind}: σ = {', '.join(levels[:MAX_LISTED])}{'…' if len(levels) > MAX_LISTED else '.'}"
     elif sigma := document.estimated("sigma"):
         found = f"Gaussian noise, σ = {written(sigma, 3)}."
     else:

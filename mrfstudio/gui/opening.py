@@ -51,11 +51,15 @@ class Opener(QObject):
         if path := self._studio.prompts.path_to_open("Open an image", "Images", tuple(READ_SUFFIXES)):
             self.open(path)
 
-    def open(self, path: Path, series: int = 0, in_part: bool = False) -> None:
+    def choose_folder(self) -> None:
+        if path := self._studio.prompts.folder_to_open("Open an OME-Zarr folder"):
+            self.open(path)
+
+    def open(self, path: Path, series: int = 0, in_part: bool = False, note: str = "") -> None:
         def work() -> Subject:
             image = read(path, series=series, partial=in_part)
             try:
-                return Subject.of(image, path.name)
+                return Subject.of(image, path.name, note=note)
             except Exception:
                 image.close()
                 raise
@@ -84,7 +88,7 @@ class Opener(QObject):
             if paths[0].suffix.lower() == ".json":
                 self._saver.load_recipe(paths[0])
             else:
-                self.open(paths[0])
+                self.open(paths[0], note=f"This is the first of the {len(paths)} files." * (len(paths) > 1))
         elif data.hasImage():
             picture = QImage(data.imageData())
             self._replace(lambda: Subject.of(Image.from_array(_pixels(picture)), "Pasted image"))
@@ -186,12 +190,14 @@ class Opener(QObject):
             self._retire()
         self.opening.emit()
         self._document.open(subject)
-        notes = list(image.notes)
+        notes = [subject.note, *image.notes]
         if len(image.series_names) > 1 and image.series == 0:
             notes.append(f"This file holds {len(image.series_names)} images: choose among them on the left.")
         if image.axes_guessed:
             notes.append(f"The file does not name its axes. They are taken as {axes_in_words(image)}.")
-        self._studio.notify(" ".join(notes), ("Change…", self.choose_axes) if image.axes_guessed else None)
+        self._studio.notify(
+            " ".join(filter(None, notes)), ("Change…", self.choose_axes) if image.axes_guessed else None
+        )
         if subject.sample:
             self.sample_opened.emit()
 

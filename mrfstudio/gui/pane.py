@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtCore import QPointF
-from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
+from PySide6.QtWidgets import QFrame, QLabel, QSizePolicy, QWidget
 
 from mrfstudio.gui.camera import Camera
 from mrfstudio.gui.canvas import Canvas, Marks, Picture
@@ -42,6 +42,14 @@ class Pane(QFrame):
         layout = column(top, self.canvas, spacing=0)
         layout.setContentsMargins(0, 0, 0, 7)
         self.setLayout(layout)
+
+    def set_layer(self, layer: Layer) -> None:
+        """The old picture stays until the new one has been read, so that nothing flashes."""
+        self.layer, self.patch = layer, None
+        self.heading.setToolTip(layer.tip)
+        if isinstance(self.heading, QLabel):
+            self.heading.setText(layer.title)
+        self.figure.clear()
 
     def clear(self, message: str) -> None:
         self.patch = self.canvas.picture = None

@@ -65,6 +65,7 @@ class Panes(QWidget):
         self._document.listen(self._on_position, Topic.POSITION)
         self._document.listen(self._on_look, Topic.LOOK)
         self._document.listen(self._draw_mask, Topic.MASK)
+        self._document.listen(self._show_badges, Topic.RECIPE, Topic.MASK)
         self._document.listen(self._on_region, Topic.REGION)
 
     @property
@@ -73,9 +74,7 @@ class Panes(QWidget):
 
     def show_beside(self, name: str) -> None:
         self.choice.set_value(name)
-        self.third.layer = layers.CHOICES[name]
-        self.choice.setToolTip(self.third.layer.tip)
-        self.third.clear("")
+        self.third.set_layer(layers.CHOICES[name])
         self._on_sources()
 
     def show_sample(self, shown: bool) -> None:
@@ -105,9 +104,12 @@ class Panes(QWidget):
 
     def _on_sources(self) -> None:
         self._edition += 1
-        document, run = self._document, self._document.shown
-        finished = run is not None and run is not document.live
-        self.sample.heading.setProperty("text", "Last sample" if finished else layers.SAMPLE.title)
+        # With no chain to watch, the middle pane shows the result or, if the third does, what was removed.
+        middle, document = layers.SAMPLE, self._document
+        if document.shown and not document.live:
+            middle = layers.CHOICES["removed" if self.third.layer is layers.CHOICES["result"] else "result"]
+        if middle is not self.sample.layer:
+            self.sample.set_layer(middle)
         self._on_position()
 
     def _on_position(self) -> None:
@@ -116,18 +118,30 @@ class Panes(QWidget):
         for pane in self.all:
             pane.forget_backdrop()
             pane.canvas.spotlight = crop.box if crop and pane.layer.of_run else None
-            pane.canvas.badge = (
-                "" if not pane.canvas.spotlight else "Preview" if run is document.preview else "Trial"
-            )
             if self._source(pane) is None:
                 starting = document.live and not document.live.sources
                 elsewhere = crop and not crop.holds(document.at)
                 absent = "The trial was made on another plane." if elsewhere else pane.layer.absent
+                starting = starting or (elsewhere and run is document.preview)
                 pane.clear("Getting ready…" if starting else absent)
             elif pane.patch is None:
                 pane.canvas.message = "Reading…"
+        self._show_badges()
         self._soon.start()
         self._score()
+
+    def _show_badges(self) -> None:
+        """Say so when a pane shows anything but the whole result of the present settings."""
+        document, run, badge = self._document, self._document.shown, ""
+        if run and run.crop:
+            badge = "Preview" if run is document.preview else "Trial"
+        elif run and run.result and not document.is_current(run):
+            badge = "Earlier settings"
+        elif run and run.result and not run.result.complete:
+            badge = "Stopped early"
+        for pane in self.all:
+            pane.canvas.badge = badge if pane.layer.of_run else ""
+        self._repaint()
 
     def _on_look(self) -> None:
         for pane in self.all:
@@ -228,11 +242,8 @@ class Panes(QWidget):
 
     def _read_out(self) -> None:
         point = self.marks.pointer
-        found = [
-            (pane, hit)
-            for pane in (self.input, self.third)
-            if point is not None and (hit := pane.value_at(point))
-        ]
+        shown = (self.input, *[self.sample] * (self.sample.layer is layers.CHOICES["result"]), self.third)
+        found = [(pane, hit) for pane in shown if point is not None and (hit := pane.value_at(point))]
         if not found:
             self.read_out.emit("")
             return

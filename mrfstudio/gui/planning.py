@@ -14,6 +14,9 @@ from mrfstudio.restore.recipe import Recipe
 if TYPE_CHECKING:
     from mrfstudio.restore.plan import Plan
 
+LULL_MS = 300
+"""During a drag, planning waits for a pause this long."""
+
 
 def _plan(image: Image, recipe: Recipe, missing: np.ndarray | None) -> "Plan":
     from mrfstudio.restore.plan import plan
@@ -26,32 +29,45 @@ class Planner(QObject):
         super().__init__(studio)
         self._studio, self._document = studio, studio.document
         self._lane = studio.lane("plan")
-        self._lull = QTimer(self, singleShot=True, interval=250)
+        self._lull = QTimer(self, singleShot=True)
         self._lull.timeout.connect(self._ask)
-        self._question: tuple[object, ...] = ()
         self._kind: tuple[object, ...] = ()
-        self._document.listen(self._on_change, Topic.RECIPE, Topic.MASK, Topic.PHASE)
+        self._asked: tuple[object, ...] = ()
+        self._document.listen(self._forget)
+        self._document.listen(self._on_change, Topic.RECIPE, Topic.PHASE)
+        self._document.listen(self._on_paint, Topic.MASK)
 
     @property
     def busy(self) -> bool:
         return self._lane.busy or self._lull.isActive()
 
+    def _forget(self) -> None:
+        self._kind = ()
+
     def _on_change(self) -> None:
         document, recipe = self._document, self._document.recipe
-        kind = (document.subject, recipe.model, recipe.preset == "document")
-        if kind != self._kind:
+        if (kind := (recipe.model, recipe.preset == "document")) != self._kind:
             # Another model's figures would mislead, even for a moment.
-            self._kind = kind
-            document.set_plan(None)
-            self._ask()
-        elif document.is_idle and self._question != self._present_question():
-            self._lull.start()
+            self._kind, self._asked = kind, ()
+            self._lane.cancel()
+            document.set_plan(recipe, 0, None)
+        self._lull.start(LULL_MS if document.plan_holds() else 0)
 
-    def _present_question(self) -> tuple[object, ...]:
-        return (self._document.subject, self._document.recipe, self._document.mask.version)
+    def _on_paint(self) -> None:
+        if self._document.mask.version:
+            self._lull.start(LULL_MS)
 
     def _ask(self) -> None:
-        document, self._question = self._document, self._present_question()
-        self._lull.stop()
-        work = partial(_plan, document.subject.image, document.recipe, document.mask.missing)
-        self._lane.submit(work, document.set_plan)
+        document = self._document
+        asked = (document.recipe, document.mask.version)
+        if document.plan_holds(exactly=True):
+            self._asked = asked
+            self._lane.cancel()
+        elif document.is_idle and asked != self._asked:
+            self._asked = asked
+            work = partial(_plan, document.subject.image, document.recipe, document.mask.missing)
+            self._lane.submit(work, partial(document.set_plan, *asked), self._on_failed)
+
+    def _on_failed(self, error: Exception) -> None:
+        self._document.fail_plan()
+        self._studio.complain(error)

@@ -86,7 +86,7 @@ class Plot(pg.PlotWidget):
             axis.setTickPen(colours.line)
             axis.setTextPen(colours.muted)
         for curve, colour, width in self._inks:
-            pen = QPen(QColor(getattr(colours, colour)), width, c=Qt.PenCapStyle.RoundCap)
+            pen = QPen(QColor(getattr(colours, colour)), width, c=Qt.PenCapStyle.FlatCap)
             pen.setCosmetic(True)
             curve.setPen(pen)
 

@@ -62,12 +62,12 @@ class Previewer(QObject):
             self._asked = ()
             self._lane.cancel()
             document.set_preview(None)
-        elif document.plan:
+        elif document.plan_holds():
             crop = Crop(document.at, self._studio.camera.visible(stepped=False).middle(MAX_AREA))
             if (asked := (document.recipe, document.mask.version, crop)) != self._asked:
                 self._asked = asked
                 self._submit(Crop(crop.at, crop.box.middle(FIRST_AREA)), then=crop)
-        elif document.preview:
+        elif document.preview and (document.plan is None or document.plan_failed):
             self._asked = ()
             self._lane.cancel()
             document.set_preview(None)
@@ -82,9 +82,7 @@ class Previewer(QObject):
         for _ in work.start().steps():
             if self._lane.cancelled or (self._lane.overtaken and time.monotonic() > deadline):
                 return None
-        run = work.finish()
-        run.sources = work.finished_sources
-        return run
+        return work.finish()
 
     def _show(self, then: Crop | None, run: Run | None) -> None:
         if run:

@@ -63,6 +63,11 @@ class Prompts:
         dialog.setOption(QFileDialog.Option.HideNameFilterDetails)
         return self._chosen(dialog)
 
+    def folder_to_open(self, title: str) -> Path | None:
+        dialog = QFileDialog(self._window, title, str(self.folder))
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        return self._chosen(dialog)
+
     def path_to_save(self, title: str, suggestion: Path, kinds: dict[str, tuple[str, ...]]) -> Path | None:
         """The user has agreed to replace whatever is at the path. `kinds` gives each format's suffixes."""
         filters = {f"{kind} ({' '.join('*' + s for s in ends)})": ends for kind, ends in kinds.items()}

@@ -7,10 +7,9 @@ from PySide6.QtCore import QObject, QThread, QTimer, Signal, Slot
 
 from mrfstudio.gui.document import Phase, Topic
 from mrfstudio.gui.jobs import Work
-from mrfstudio.gui.planes import Box, Crop, stack_sizes
+from mrfstudio.gui.planes import At, Box, Crop, stack_sizes
 from mrfstudio.gui.studio import Studio
 from mrfstudio.gui.worker import Order, Report, Worker
-from mrfstudio.sampling.schedule import Schedule
 
 if TYPE_CHECKING:
     from mrfstudio.restore.plan import Plan
@@ -32,7 +31,8 @@ class Runner(QObject):
         self._studio, self._document = studio, studio.document
         self.pace: int | None = None
         self._order: Order | None = None
-        self._following = False
+        self._home: At | None = None
+        """While the view follows the run through a stack: where it goes back to."""
         self._thread = QThread(self)
         self._worker = Worker()
         self._worker.moveToThread(self._thread)
@@ -94,7 +94,7 @@ class Runner(QObject):
 
     def stop_following(self) -> None:
         """Leave the stack's sliders where the user puts them."""
-        self._following = False
+        self._home = None
 
     def close(self) -> None:
         self._abandon()
@@ -118,7 +118,7 @@ class Runner(QObject):
             if not self._studio.prompts.ask("Replace the result?", detail, "Replace"):
                 return
         self._order = Order(Work(document, crop), self.pace, paused)
-        self._following = crop is None
+        self._home = None if crop else document.at
         self._studio.notify("")
         document.begin(self._order.work.run, Phase.PAUSED if paused else Phase.RUNNING)
         self.began.emit()
@@ -132,51 +132,44 @@ class Runner(QObject):
     def _on_recipe(self) -> None:
         document = self._document
         if self._order and document.live and document.recipe != document.live.recipe:
-            self._order.set(schedule=document.recipe.schedule or self._automatic)
+            self._order.set(schedule=document.schedule)
 
     @Slot(object, object)
     def _on_began(self, order: Order, plan: "Plan") -> None:
         if order is self._order:
-            run = order.work.run
-            run.sources = order.work.live_sources()
-            if not run.crop:
-                self._document.set_plan(plan)
+            if not order.work.run.crop:
+                self._document.set_plan(*order.work.asked, plan)
             self._document.announce(Topic.RUNS)
-
-    @property
-    def _automatic(self) -> Schedule | None:
-        return self._document.estimated("schedule")
 
     @Slot(object, object)
     def _on_report(self, order: Order, report: Report) -> None:
         if order is not self._order:
             return
         self.reported.emit(report)
-        if self._following:
+        if self._home and report.progress.pieces > len(self._document.look.channels):
             self._document.move_to(report.progress.at)
+        elif self._home and "C" in report.progress.at:
+            self._document.move_to({"C": report.progress.at["C"]})
         # After the paint events that this report has just asked for.
         self._drawn.start()
 
-    @Slot(object, object, object)
-    def _on_edited(self, order: Order, in_force: Schedule, refusal: Exception | None) -> None:
+    @Slot(object, object)
+    def _on_edited(self, order: Order, refusal: Exception | None) -> None:
         if order is not self._order:
             return
-        run = order.work.run
         if refusal:
             self._studio.complain(refusal)
-        else:
-            run.recipe = run.recipe.replace(schedule=in_force)
         if order.schedule is None:
-            self._document.amend(run.recipe)
+            self._document.amend(order.work.run.recipe)
 
     @Slot(object, object)
     def _on_ended(self, order: Order, error: Exception | None) -> None:
         if order is not self._order:
             return
         self._order, run = None, order.work.run
-        if run.result:
-            run.sources = order.work.finished_sources
         self._document.end()
+        if self._home and run.result and run.result.complete:
+            self._document.move_to(self._home)
         if error:
             self._studio.complain(error)
         elif run.result:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QDialog, QHeaderView, QLineEdit, QStyledItemDelega
 
 from mrfstudio.errors import SettingError
 from mrfstudio.gui import schedule_edits as edits
-from mrfstudio.gui.controls import Choice, button, column, having, label, row
+from mrfstudio.gui.controls import Choice, Problem, button, column, having, label, row
 from mrfstudio.gui.words import typed_number, written
 from mrfstudio.sampling.schedule import Curve, Schedule
 
@@ -80,7 +80,7 @@ class ScheduleTable(QDialog):
             QLineEdit(), placeholderText="20@2, 50@1, 30@0.2", toolTip="Sweeps@temperature, then Enter"
         )
         self.line.returnPressed.connect(lambda: self._try(lambda: Schedule.parse(self.line.text())))
-        self.problem = label(role="problem", wrap=True)
+        self.problem = Problem()
         stages = row(label("Or type stages"), self.line)
         buttons = row(self.add, self.remove, None, button("Close", self.accept))
         self.setLayout(column(self.table, stages, self.problem, buttons, spacing=8, margins=(16, 14)))
@@ -104,9 +104,9 @@ class ScheduleTable(QDialog):
         try:
             schedule = make()
         except SettingError as error:
-            self.problem.setText(str(error))
+            self.problem.say(str(error))
         else:
-            self.problem.clear()
+            self.problem.say("")
             self.edited.emit(schedule)
 
     def _on_typed(self, index: int, place: int, text: str) -> None:

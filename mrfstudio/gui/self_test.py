@@ -37,7 +37,7 @@ def self_test(screenshot: Path | None = None) -> int:
             return 1
         finally:
             sys.excepthook = hook
-            window.close()
+            window.leave()
             window.deleteLater()
     return 0
 

@@ -13,7 +13,6 @@ MAX_COMPOSITE = 8
 WHITE = "#ffffff"
 # Green and magenta come first because colour-blind eyes tell them apart.
 TINTS = ("#00ff00", "#ff00ff", "#0080ff", "#ffff00", "#00ffff", "#ff8000", "#ff0000", WHITE)
-RGB = {"Red": "#ff0000", "Green": "#00ff00", "Blue": "#0000ff"}
 HEAT = ("#05041a", "#51127c", "#b73779", "#fc8961", "#fcfdbf")
 
 

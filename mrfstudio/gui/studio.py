@@ -37,6 +37,7 @@ class Studio(QObject):
         self.document = Document()
         self.camera = Camera(self)
         self.prompts = Prompts(window, settings)
+        self.complaints = 0
         self._lanes: list[Lane] = []
 
     def lane(self, name: str) -> Lane:
@@ -58,6 +59,7 @@ class Studio(QObject):
         self.noticed.emit(Notice(text, offer=offer) if text else None)
 
     def complain(self, error: BaseException) -> None:
+        self.complaints += 1
         self.noticed.emit(Notice(explain(error), problem=True))
 
     def change(self, dragging: bool = False, **settings: Any) -> bool:

@@ -131,10 +131,11 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._leaving:
-            self.saver.before_leaving(self._leave)
+            self.saver.before_leaving(self.leave)
         event.setAccepted(self._leaving)
 
-    def _leave(self) -> None:
+    def leave(self) -> None:
+        """Close without asking."""
         self._leaving = True
         self.studio.settings.setValue("geometry", self.saveGeometry())
         if self._workspace:

@@ -93,7 +93,7 @@ def typed(text: str, lists: bool = False) -> Any:
     rows = []
     for line in text.split(";"):
         parts = re.split(r",?\s+", line.strip())
-        if len(parts) == 1 and lists:
+        if len(parts) == 1 and (lists or line.count(".") > 1):
             parts = line.split(",")
         rows.append(tuple(typed_number(part) for part in parts))
     values = tuple(row[0] if len(row) == 1 else row for row in rows)

@@ -63,8 +63,8 @@ class Worker(QObject):
 
     began = Signal(object, object)
     reported = Signal(object, object)
-    edited = Signal(object, object, object)
-    """The schedule in force, and the error if the edit was refused."""
+    edited = Signal(object, object)
+    """The error, if the edit was refused. The run's recipe holds the schedule in force."""
     ended = Signal(object, object)
     """The error, if it failed."""
 
@@ -88,7 +88,6 @@ class _Shift:
         self._progress: Progress | None = None
         self._traces: list[tuple[int, Trace]] = []
         self._news = False
-        self._schedule: Schedule | None = None
         self._step_due = self._frame_due = time.monotonic()
 
     def work(self) -> None:
@@ -96,7 +95,7 @@ class _Shift:
         self._wait_for_turn()
         for progress in (steps := job.steps()):
             if self._progress is None:
-                self._schedule = job.plan.resolved.schedule
+                order.work.expose()
                 self._worker.began.emit(order, job.plan)
             self._progress, self._news = progress, True
             if sweeps := len(progress.trace.energy):
@@ -149,9 +148,10 @@ class _Shift:
         with self._order.changed:
             schedule, self._order.schedule = self._order.schedule, None
         if schedule:
-            refusal = None
+            run, refusal = self._order.work.run, None
             try:
-                self._schedule = self._job.edit(schedule)
+                in_force = self._job.edit(schedule)
+                run.recipe = run.recipe.replace(schedule=in_force, burn_in=self._job.recipe.burn_in)
             except SettingError as error:
                 refusal = error
-            self._worker.edited.emit(self._order, self._schedule, refusal)
+            self._worker.edited.emit(self._order, refusal)
