@@ -1,0 +1,1 @@
+"""Many files under one recipe."""
