@@ -30,7 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")  # A Windows pipe has no σ.
     debugging = bool(os.environ.get("MRFSTUDIO_DEBUG"))
     if not debugging:
-        # Format libraries log what they think of a damaged file, beside the error that we report.
+        # Libraries such as dask log what went wrong, beside the error that we report.
         logging.basicConfig(handlers=[logging.NullHandler()])
     try:
         return _dispatch(list(sys.argv[1:] if arguments is None else arguments))

@@ -9,8 +9,8 @@ from mrfstudio.cli.reading import declare_reading, read_mask
 from mrfstudio.cli.settings import declare_settings, recipe_from
 from mrfstudio.files import WRITE_SUFFIXES
 from mrfstudio.files.atomic import check_free, is_zarr
+from mrfstudio.files.targets import ALL_TYPES
 
-_TYPES = ("uint8", "uint16", "uint32", "int8", "int16", "int32", "float32", "float64")
 _BATCH_ONLY = ("same_noise", "suffix", "scheduler", "dry_run")
 
 
@@ -35,9 +35,9 @@ def declare(parser: Parser) -> None:
     saving.add_argument(
         "--dtype",
         type=str.lower,
-        choices=_TYPES,
+        choices=ALL_TYPES,
         metavar="TYPE",
-        help=f"One of {', '.join(_TYPES)}. Default: the input's type.",
+        help=f"One of {', '.join(ALL_TYPES)}. Default: the input's type.",
     )
     saving.add_argument(
         "--uncertainty", type=Path, metavar="FILE", help="Also save each pixel's standard deviation."

@@ -2,21 +2,20 @@
 
 import time
 from argparse import Namespace
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
-from mrfstudio.cli.reading import opened, reading_notes
+from mrfstudio.cli.reading import opened
 from mrfstudio.cli.terminal import progress_bar, say, say_json, tell_notes
 from mrfstudio.files import check_target
-from mrfstudio.restore.batch.wording import duration, noise_in_words
+from mrfstudio.restore.batch.wording import duration, figures, noise_levels
 from mrfstudio.restore.recipe import Recipe
 
 
 def restore_file(path: Path, recipe: Recipe, missing: np.ndarray | None, options: Namespace) -> int:
     started, output = time.perf_counter(), Path(options.output)
-    with closing(opened(path, options)) as image, progress_bar() as show:
+    with opened(path, options) as image, progress_bar() as show:
         # A mistyped name is refused before the kernels are loaded.
         check_target(output, image, dtype=options.dtype, overwrite=options.overwrite)
         show("Measuring the noise", None)
@@ -37,7 +36,7 @@ def restore_file(path: Path, recipe: Recipe, missing: np.ndarray | None, options
         )
     assert result.saved
     resolved, seconds = result.resolved, time.perf_counter() - started
-    notes = [*reading_notes(image), *result.notes, *result.saved.notes]
+    notes = [*image.notes, *result.notes, *result.saved.notes]
     if options.series is None and len(image.series_names) > 1:
         notes.append(
             f"{path.name} holds {len(image.series_names)} series, and only the first was restored. "
@@ -63,7 +62,8 @@ def restore_file(path: Path, recipe: Recipe, missing: np.ndarray | None, options
             }
         )
     else:
-        facts = [f"model {resolved.model}", noise_in_words(resolved), duration(seconds)]
+        measure, levels = noise_levels(resolved)
+        facts = [f"model {resolved.model}", f"{measure} {figures(levels)}".strip(), duration(seconds)]
         say(f"Saved {output} ({'; '.join(filter(None, facts))}).")
         if options.uncertainty:
             say(f"Saved {options.uncertainty} (each pixel's standard deviation).")

@@ -3,12 +3,11 @@
 import json
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from mrfstudio.cli.parser import Parser
-from mrfstudio.cli.reading import declare_reading, opened, reading_notes
+from mrfstudio.cli.reading import declare_reading, opened
 from mrfstudio.cli.terminal import say, say_json, tell_notes
 from mrfstudio.errors import ImageError, SettingError
 from mrfstudio.files import Image
@@ -24,10 +23,10 @@ def declare(parser: Parser) -> None:
 
 
 def run(options: Namespace) -> int:
-    with closing(opened(options.file, options)) as image:
+    with opened(options.file, options) as image:
         from mrfstudio.restore.plan import plan
 
-        notes, noise = reading_notes(image), None
+        notes, noise = list(image.notes), None
         try:
             noise = _noise(plan(image, Recipe()).resolved)
         except ImageError as error:

@@ -17,7 +17,6 @@ def declare_reading(parser: Parser) -> None:
     )
     group.add_argument(
         "--axes",
-        type=str.upper,
         help="Correct the file's axes, such as TYX for ZYX. YXC treats RGB as three channels.",
     )
     group.add_argument("--partial", action="store_true", help="Take the planes that a truncated stack has.")
@@ -30,18 +29,10 @@ def opened(path: Path, options: Namespace) -> Image:
         raise FileError(f"{error} Add --partial to take the planes that are there.") from None
 
 
-def reading_notes(image: Image) -> list[str]:
-    guess = f"The file does not name its axes. They were taken as {image.axes}; --axes corrects that."
-    return [*image.notes, *([guess] if image.axes_guessed else [])]
-
-
 def read_mask(path: Path) -> np.ndarray:
     """True where the picture is not black. What is transparent counts as black."""
-    image = read(path)
-    try:
+    with read(path) as image:
         marked = np.asarray(image.data[...]) != 0
-    finally:
-        image.close()
     if "S" not in image.axes:
         return marked
     samples = np.moveaxis(marked, image.axes.index("S"), 0)

@@ -1,1 +1,1 @@
-"""Many files under one recipe."""
+"""Many files under one recipe. `run.Batch` steps through them; `run.denoise_files` is one call."""

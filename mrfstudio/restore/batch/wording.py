@@ -1,14 +1,23 @@
-"""Times, sizes and noise levels, as people say them."""
+"""Times, sizes, settings and failures, as people say them."""
 
 from collections.abc import Sequence
+from typing import Any
 
+from mrfstudio.errors import Error
 from mrfstudio.restore.recipe import Recipe
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def duration(seconds: float) -> str:
+    if seconds < 9.5:
+        return f"{max(seconds, 0.01):.{2 if seconds < 0.095 else 1}f} s"
     if seconds < 90:
-        return f"{seconds:.{int(seconds < 10)}f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+        return f"{seconds:.0f} s"
+    minutes = round(seconds / 60)
+    return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"
 
 
 def disk_space(size: float) -> str:
@@ -30,6 +39,23 @@ def figures(values: Sequence[float]) -> str:
     return ", ".join(f"{value:.0f}" if 100 <= value < 1e9 else f"{value:.3g}" for value in values)
 
 
-def noise_in_words(resolved: Recipe) -> str:
-    measure, levels = noise_levels(resolved)
-    return f"{measure} {figures(levels)}".strip()
+def settings_in_words(resolved: Recipe) -> str:
+    """For a table's cell. The result itself carries the exact recipe."""
+
+    def short(value: Any) -> str:
+        if isinstance(value, tuple):
+            return f"({' '.join(map(short, value))})"
+        return f"{value:.4g}" if isinstance(value, float) else "auto" if value is None else str(value)
+
+    names = dict.fromkeys(["preset", "strength", *resolved.given(), "seed"])
+    values = {name: getattr(resolved, name) for name in names if name not in ("noise", "schedule")}
+    if resolved.schedule:
+        values["sweeps"] = resolved.schedule.sweeps
+    return " ".join(f"{name}={short(value)}" for name, value in values.items())
+
+
+def trouble(error: BaseException) -> str:
+    """Why one image failed, in a line."""
+    if isinstance(error, MemoryError):
+        return "There is not enough memory."
+    return " ".join((str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}").split())

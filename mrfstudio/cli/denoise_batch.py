@@ -1,0 +1,118 @@
+"""mrfstudio denoise, from files and folders to a folder."""
+
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mrfstudio.cli.terminal import progress_bar, say, say_json, tell_notes, warn
+from mrfstudio.restore.batch.events import Entry, Estimate, Listing, Outcome, Report, Working
+from mrfstudio.restore.batch.run import Batch
+from mrfstudio.restore.batch.wording import counted, disk_space, duration
+from mrfstudio.restore.recipe import Recipe
+
+_PASSED_ON = (
+    "same_noise",
+    "series",
+    "axes",
+    "partial",
+    "dtype",
+    "suffix",
+    "threads",
+    "overwrite",
+    "scheduler",
+)
+_COUNTED = {"done": "restored", "kept": "already finished", "failed": "failed"}
+
+
+def restore_batch(inputs: list[Path], recipe: Recipe, missing: np.ndarray | None, options: Namespace) -> int:
+    keywords = {name: getattr(options, name) for name in _PASSED_ON}
+    batch = Batch(inputs, options.output, recipe, missing=missing, **keywords)
+    tell = (lambda _text: None) if options.json else say
+    entries: tuple[Entry, ...] = ()
+    with progress_bar() as show, closing(batch.steps()) as events:
+        for event in events:
+            match event:
+                case Working():
+                    show(_doing(event, entries), event.fraction)
+                case Listing():
+                    entries = event.entries
+                    tell_notes(event.notes)
+                case Estimate():
+                    estimate = event
+                    _tell_estimate(estimate, tell)
+                    if options.dry_run:
+                        batch.stop()
+                case Outcome():
+                    _tell_outcome(event, len(entries), batch.folder, tell)
+                case Report():
+                    report = event
+    tell_notes(report.notes)
+    if options.json:
+        say_json(_as_json(report, estimate, batch.folder))
+    elif not options.dry_run:
+        _sum_up(report)
+    return 1 if report.failed else 0
+
+
+def _doing(event: Working, entries: tuple[Entry, ...]) -> str:
+    if event.stage != "restoring":
+        return event.stage.capitalize()
+    left = "" if event.seconds_left is None else f"{duration(event.seconds_left)} left  "
+    return left + "".join(entries[index].label for index, _ in event.running[:1])
+
+
+def _tell_estimate(estimate: Estimate, tell: Callable[[str], None]) -> None:
+    if not estimate.images:
+        return
+    time = "" if estimate.seconds is None else f"{duration(estimate.seconds)} and "
+    space = f"{disk_space(estimate.disk)} of disk ({disk_space(estimate.free)} free)"
+    tell(f"{counted(estimate.images, 'image')} to restore: about {time}{space}.")
+    if estimate.disk > estimate.free:
+        tell_notes(["The results may not fit on the disk. If it fills, make room and run this again."])
+
+
+def _tell_outcome(outcome: Outcome, total: int, folder: Path, tell: Callable[[str], None]) -> None:
+    entry = outcome.entry
+    if outcome.status == "failed":
+        named = entry.source.name in outcome.problem and entry.series_name is None
+        warn(f"Error: {'' if named else f'{entry.label}: '}{outcome.problem}")
+    elif outcome.status == "done" and entry.output:
+        facts = [outcome.noise_in_words, duration(outcome.seconds or 0)]
+        name = entry.output.relative_to(folder)
+        tell(f"[{outcome.index + 1}/{total}] {name} ({'; '.join(filter(None, facts))})")
+        tell_notes(f"{entry.label}: {note}" for note in outcome.notes)
+
+
+def _sum_up(report: Report) -> None:
+    for outcome in report.outcomes:
+        if outcome.outlier:
+            say(f"Outlier: {outcome.entry.label}: {outcome.outlier}.")
+    counts = Counter[str](outcome.status for outcome in report.outcomes)
+    say(", ".join(f"{counts[status]} {words}" for status, words in _COUNTED.items() if counts[status]) + ".")
+    if report.table:
+        say(f"Report: {report.table}")
+    if report.sheets:
+        say(f"Contact sheets: {report.sheets[0].parent}")
+
+
+def _as_json(report: Report, estimate: Estimate, folder: Path) -> dict[str, Any]:
+    files = [
+        {"input": outcome.entry.source, "series": outcome.entry.series, "output": outcome.saved}
+        | {name: value for name, value in vars(outcome).items() if name not in ("index", "entry")}
+        for outcome in report.outcomes
+    ]
+    return {
+        "output": folder,
+        "estimate": asdict(estimate),
+        "files": files,
+        "failed": len(report.failed),
+        "report": report.table,
+        "contact_sheets": report.sheets,
+        "notes": report.notes,
+    }

@@ -1,0 +1,116 @@
+"""Contact sheets: input, result and removed noise side by side."""
+
+import io
+import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import PIL.Image
+from PIL import ImageDraw, ImageFont
+
+from mrfstudio.files import Image, replacing
+from mrfstudio.restore.arrangement import Arrangement
+from mrfstudio.restore.survey import spread
+
+SIDE = 192
+GAP = 4
+CAPTION = 36
+MOST_CHANNELS = 4
+COLUMNS = 2
+ROWS = 10
+"""Of pictures, in a column of a sheet."""
+_WIDTH = 3 * SIDE + 2 * GAP
+
+
+def _shaded(values: np.ndarray, low: float, high: float) -> PIL.Image.Image:
+    levels = np.nan_to_num((values - low) / (high - low) if high > low else 0 * values + 0.5)
+    rgb = np.broadcast_to(np.rint(255 * levels.clip(0, 1)).astype(np.uint8), (3, *values.shape[1:]))
+    zoom = SIDE // max(values.shape[1:])
+    return PIL.Image.fromarray(np.moveaxis(rgb, 0, -1).repeat(zoom, 0).repeat(zoom, 1))
+
+
+def _panels(arrangement: Arrangement, restored: Any, channel: int) -> list[PIL.Image.Image]:
+    """The middle plane's busiest part, unreduced, because reducing a picture hides its noise."""
+
+    def crop(array: Any, place: Any) -> np.ndarray:
+        values = arrangement.block(array, place)[: arrangement.colours, 0].astype(float)
+        return np.where(np.isfinite(values), values, np.nan)
+
+    def known(values: np.ndarray) -> np.ndarray:
+        return values[~np.isnan(values)] if not np.isnan(values).all() else np.zeros(1)
+
+    at = {axis: size // 2 for axis, size in arrangement.sizes.items()} | {"C": channel}
+    crops = product(*(spread(size, SIDE, 3) for size in arrangement.shape[1:]))
+    place = max((arrangement.plane(at, *own) for own in crops), key=lambda p: known(crop(restored, p)).std())
+    before, after = crop(arrangement.image.data, place), crop(restored, place)
+    low, high = np.percentile(known(before), (0.2, 99.8))
+    reach = 3 * np.sqrt(np.mean(known(before - after) ** 2))
+    return [_shaded(before, low, high), _shaded(after, low, high), _shaded(before - after, -reach, reach)]
+
+
+def comparison(image: Image, restored: Any) -> bytes:
+    """A PNG with a row for each channel. Input and result share one contrast."""
+    arrangement = Arrangement(image)
+    channels = [stretch.start for stretch in spread(arrangement.channels, 1, MOST_CHANNELS)]
+    picture = PIL.Image.new("RGB", (_WIDTH, len(channels) * (SIDE + GAP)), "white")
+    for row, channel in enumerate(channels):
+        for column, panel in enumerate(_panels(arrangement, restored, channel)):
+            picture.paste(panel, (column * (SIDE + GAP), row * (SIDE + GAP)))
+    picture.save(encoded := io.BytesIO(), "png", compress_level=1)
+    return encoded.getvalue()
+
+
+Row = tuple[Path, str, str, bool]
+"""A comparison's file, its name, a line about it, and whether it is an outlier."""
+
+
+def _height(row: Row) -> int:
+    try:
+        with PIL.Image.open(row[0]) as picture:
+            return CAPTION + picture.height
+    except OSError:
+        return CAPTION
+
+
+def pages(rows: Sequence[Row]) -> list[list[list[Row]]]:
+    """Sheets, of columns, of rows."""
+    columns: list[list[Row]] = []
+    room = 0
+    for row in rows:
+        if (height := _height(row)) > room:
+            columns.append([])
+            room = ROWS * (CAPTION + SIDE + GAP)
+        columns[-1].append(row)
+        room -= height
+    return [columns[first : first + COLUMNS] for first in range(0, len(columns), COLUMNS)]
+
+
+def _legible(text: str) -> str:
+    """Pillow's own font has no accents."""
+    letters = [letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter)]
+    line = "".join(letter if " " <= letter <= "~" else "?" for letter in letters)
+    return line if len(line) <= 84 else f"{line[:24]}...{line[-57:]}"
+
+
+def draw_sheet(columns: list[list[Row]], path: Path) -> None:
+    margin, font = 4 * GAP, ImageFont.load_default(13)
+    height = max(sum(map(_height, column)) for column in columns) + 3 * margin
+    sheet = PIL.Image.new("RGB", (margin + len(columns) * (_WIDTH + margin), height), "white")
+    pen = ImageDraw.Draw(sheet)
+    for number, column in enumerate(columns):
+        left, top = margin + number * (_WIDTH + margin), 2 * margin
+        for place, title in enumerate(("Input", "Result", "Removed noise")):
+            pen.text((left + place * (SIDE + GAP) + SIDE // 2, margin), title, "black", font, "mm")
+        for row in column:
+            picture, name, line, outlier = row
+            pen.text((left, top + 2), _legible(name), "black", font)
+            pen.text((left, top + 18), _legible(line), "#c00000" if outlier else "#555555", font)
+            with suppress(OSError), PIL.Image.open(picture) as opened:
+                sheet.paste(opened, (left, top + CAPTION))
+            top += _height(row)
+    with replacing(path, overwrite=True) as temporary:
+        sheet.save(temporary, "png", compress_level=1)

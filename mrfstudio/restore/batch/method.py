@@ -1,0 +1,36 @@
+"""What is done to every image of a batch."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mrfstudio.files import Image, checksum, read
+from mrfstudio.restore.recipe import Recipe
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    recipe: Recipe
+    same_noise: bool = False
+    axes: str | None = None
+    partial: bool = False
+    missing: np.ndarray | None = None
+    dtype: str | None = None
+
+    def open(self, source: Path, series: int) -> Image:
+        return read(source, series=series, axes=self.axes, partial=self.partial)
+
+    def described(self) -> dict[str, Any]:
+        """All that decides a result. Defaults are left out, so that a setting added later changes nothing."""
+        given = {*self.recipe.given(), *["model"] * (self.recipe.model != "auto")}
+        described = self.recipe.model_dump(mode="json", include=given)
+        if self.recipe.prior:
+            described["prior"] = checksum(self.recipe.prior)
+        if self.missing is not None:
+            bits = repr(self.missing.shape).encode() + np.packbits(self.missing).tobytes()
+            described["missing"] = hashlib.sha256(bits).hexdigest()
+        others = {name: getattr(self, name) for name in ("same_noise", "axes", "partial", "dtype")}
+        return described | {name: value for name, value in others.items() if value}

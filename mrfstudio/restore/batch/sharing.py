@@ -1,0 +1,97 @@
+"""One measurement of the noise for many images, so that controls and treated samples are handled alike."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mrfstudio.fields.models import MODELS
+from mrfstudio.files import Image
+from mrfstudio.restore.arrangement import Arrangement
+from mrfstudio.restore.batch.method import Method
+from mrfstudio.restore.batch.sources import Source
+from mrfstudio.restore.batch.wording import counted, noise_levels
+from mrfstudio.restore.plan import plan
+from mrfstudio.restore.recipe import Recipe
+from mrfstudio.restore.survey import CROP, PIXELS, spread, survey
+
+MOST_FILES = 16
+_SHARED = ("model", "noise", "sigma", "flip_rate", "alpha", "beta", "cap", "huber", "domain")
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One image by itself."""
+
+    kind: str
+    measure: str
+    noise: tuple[float, ...]
+    model: str
+    plane: tuple[int, int]
+
+    @classmethod
+    def of(cls, image: Image, resolved: Recipe) -> "Measured":
+        arrangement, (name, levels) = Arrangement(image), noise_levels(resolved)
+        colour = " colour" * (arrangement.colours == 3)
+        kind = (
+            f"{image.data.dtype.name}{colour}, {counted(arrangement.channels, 'channel')}, {resolved.model}"
+        )
+        kind += " with flips" * (name == "flip rate")
+        return cls(kind, name, levels, resolved.model, arrangement.shape[1:])
+
+
+def measure(source: Source, method: Method) -> Measured:
+    with method.open(source.path, source.series) as image:
+        return Measured.of(image, plan(image, method.recipe, method.missing).resolved)
+
+
+def shared_recipe(group: Sequence[tuple[Source, Measured]], method: Method) -> Recipe:
+    """The recipe with its noise and smoothness filled in, for images of one kind."""
+    typical = sorted(group, key=lambda pair: sum(pair[1].noise))[len(group) // 2]
+    (source, own), names = typical, list(_SHARED)
+    with method.open(source.path, source.series) as image:
+        if MODELS[own.model].labels or len(group) == 1:
+            resolved = plan(image, method.recipe, method.missing).resolved
+            # Class values decide a segmentation, but a picture with flips keeps its own two values.
+            names += ["means"] * (own.measure == "sigma")
+        else:
+            pool, holes = _pool(group, method, "Z" if Arrangement(image, coupled="Z").depth else "T")
+            resolved = plan(pool, method.recipe.replace(model=own.model), holes).resolved
+    return method.recipe.replace(**{name: getattr(resolved, name) for name in names})
+
+
+def _pool(group: Sequence[tuple[Source, Measured]], method: Method, axis: str) -> tuple[Image, Any]:
+    """Crops from dim and bright images as one stack, so that the noise curve spans them all."""
+    planes = sorted((own.plane for _, own in group), key=min)
+    height, width = (min(side, CROP) for side in planes[len(planes) // 2])
+    large = [source for source, own in group if own.plane[0] >= height and own.plane[1] >= width]
+    chosen = [large[stretch.start] for stretch in spread(len(large), 1, MOST_FILES)]
+    each = max(1, PIXELS // CROP**2 // len(chosen))
+    pixels, holes = [], []
+    for source in chosen:
+        with method.open(source.path, source.series) as image:
+            arrangement = Arrangement(image, method.missing)
+            crops = [_crops(arrangement, c, height, width, each) for c in range(arrangement.channels)]
+        pixels.append(np.stack([own for own, _ in crops]))
+        holes.append(np.stack([own for _, own in crops]))
+    data, missing = (np.moveaxis(np.concatenate(parts, 2), 1, -1) for parts in (pixels, holes))
+    if data.shape[-1] == 1:
+        data, missing = data[..., 0], missing[..., 0]
+    return Image.from_array(data, f"C{axis}YXS"[: data.ndim]), missing if missing.any() else None
+
+
+def _crops(
+    arrangement: Arrangement, channel: int, height: int, width: int, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    sample = survey(arrangement, channel)
+    _, planes, rows, columns = sample.pixels.shape
+    places = [
+        (slice(None), plane, down, across)
+        for plane in spread(planes, 1, count)
+        for down in spread(rows, height, int(max(count / planes, 1) ** 0.5))
+        for across in spread(columns, width, int(max(count / planes, 1) ** 0.5))
+    ]
+    missing = np.broadcast_to(False, sample.pixels.shape) if sample.missing is None else sample.missing
+    pixels, holes = (np.concatenate([a[place] for place in places], 1) for a in (sample.pixels, missing))
+    return pixels, holes

@@ -1,0 +1,125 @@
+"""From the files and folders given to the images that they hold."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mrfstudio.errors import Error, FileError
+from mrfstudio.files import checksum, find_images, suggested_suffix
+from mrfstudio.files.atomic import is_zarr
+from mrfstudio.restore.batch.journal import Journal
+from mrfstudio.restore.batch.method import Method
+from mrfstudio.restore.batch.wording import counted, trouble
+
+
+@dataclass(frozen=True)
+class Found:
+    path: Path
+    root: Path
+    """The folder that was given, or the one that the file lies in."""
+    problem: str = ""
+
+
+@dataclass(frozen=True)
+class Source:
+    found: Found
+    series: int = 0
+    series_name: str | None = None
+    samples: int = 0
+    disk: int = 0
+    suffix: str = ""
+    companions: tuple[Path, ...] = ()
+    problem: str = ""
+
+    @property
+    def path(self) -> Path:
+        return self.found.path
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        return self.path, *self.companions
+
+
+@dataclass(frozen=True)
+class Search:
+    files: list[Found]
+    left_alone: list[Path]
+    """Images of the input folders that lie in the output folder, and that no batch made."""
+    notes: list[str]
+
+
+def _is_result(path: Path, root: Path) -> bool:
+    return any(Journal(folder).made(path) for folder in path.parents if folder.is_relative_to(root))
+
+
+def search(inputs: Sequence[Path], output: Path) -> Search:
+    """Each file once, with subfolders, and without what batches have written there."""
+    files: dict[str, Found] = {}
+    left_alone, notes = [], []
+    for given in inputs:
+        if not given.is_dir() or is_zarr(given):
+            root = given.parent.resolve()
+            paths = [root / given.name]
+        else:
+            root = given.resolve()
+            try:
+                paths = find_images(root, recursive=True)
+            except Error as error:
+                files[str(root)] = Found(root, root.parent, str(error))
+                continue
+            if not paths and root != output:
+                files[str(root)] = Found(root, root.parent, f"There are no images in {root}.")
+            # A folder that holds only results was given on purpose.
+            paths = [path for path in paths if not _is_result(path, root)] or paths
+            if output != root and output.is_relative_to(root):
+                left_alone += [p for p in paths if p.is_relative_to(output) and not _is_result(p, output)]
+                paths = [path for path in paths if not path.is_relative_to(output)]
+        for path in paths:
+            if not _is_result(path, output):
+                files.setdefault(os.path.realpath(path), Found(path, root))
+    if left_alone:
+        notes.append(f"The output folder is not read: {counted(len(left_alone), 'image')} there left out.")
+    if not files:
+        raise FileError(f"There are no images to restore in {', '.join(map(str, inputs))}.")
+    return Search(list(files.values()), left_alone, notes)
+
+
+def examine(found: Found, method: Method, series: int | None) -> list[Source]:
+    """Every series of a file, or the one asked for. One that cannot be read carries its problem."""
+    if found.problem:
+        return [Source(found, problem=found.problem)]
+    sources: list[Source] = []
+    names: tuple[str, ...] = ()
+    while not sources or (series is None and len(sources) < len(names)):
+        index = len(sources) if series is None else series
+        try:
+            # The axes asked for may not fit the first series, and yet fit the others.
+            with Method(method.recipe, partial=method.partial).open(found.path, index) as own:
+                names = own.series_names
+                image = own.with_axes(method.axes) if method.axes else own
+                samples = math.prod(image.data.shape)
+                disk = samples * np.dtype(method.dtype or image.data.dtype).itemsize
+                floats = method.dtype not in (None, "uint8", "uint16")
+                suffix = suggested_suffix(image).replace(".png", ".tif" if floats else ".png")
+                facts = {"samples": samples, "disk": disk, "suffix": suffix}
+                facts["companions"] = image.carried.companions
+        except Exception as error:
+            facts = {"problem": trouble(error)}
+        sources.append(Source(found, index, names[index] if len(names) > 1 else None, **facts))  # type: ignore[arg-type]
+    return sources
+
+
+def without_repeats(sources: list[Source]) -> list[Source]:
+    """An image stored in several files opens whole from each of them."""
+    distinct: dict[object, Source] = {}
+    for source in sources:
+        distinct.setdefault((frozenset(source.files), source.series, source.series_name), source)
+    return list(distinct.values())
+
+
+def content(files: tuple[Path, ...]) -> str:
+    return " ".join(sorted(map(checksum, files)))
