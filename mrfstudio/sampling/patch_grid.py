@@ -13,9 +13,9 @@ from mrfstudio.kernels.patch.lanes import WIDTH
 from mrfstudio.sampling.patch_work import in_order, scratch, starts, taper
 
 BAND = 2048  # cliques
-SHORTLIST = 3
-TRUST = 300.0  # the prior's weights count as much as this many cliques of the image
-EDGE = 0.2
+SHORTLIST = 2
+TRUST = 50.0  # the prior's weights count as much as this many cliques of the image
+EDGE = 0.05
 
 
 def grid(shape: tuple[int, ...], side: int, sweep: int) -> np.ndarray:

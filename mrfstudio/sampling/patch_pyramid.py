@@ -9,11 +9,7 @@ from mrfstudio.fields.patch.mixture import mixture_under
 from mrfstudio.fields.patch.prior import Prior
 from mrfstudio.sampling.patch_grid import GridSweeps
 
-BLURS = 2
-
-
-def _along_both(operation, plane: np.ndarray) -> np.ndarray:
-    return operation(operation(plane).T).T
+SURE = 0.3  # a posterior variance, over the noise's, at which half of a coarse result's detail is trusted
 
 
 def shrunk(plane: np.ndarray) -> np.ndarray:
@@ -34,12 +30,11 @@ def enlarged(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return blurred(plane.repeat(2, axis=0).repeat(2, axis=1))[: shape[0], : shape[1]]
 
 
-def with_low_band(fine: np.ndarray, coarse: np.ndarray) -> np.ndarray:
-    """`fine`, but for its lowest frequencies, which come from `coarse`."""
+def with_low_band(fine: np.ndarray, coarse: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+    """`fine`, with the low frequencies of `coarse`: only the lowest where that is in doubt, as at edges."""
     change = coarse - shrunk(fine)
-    for _ in range(BLURS):
-        change = blurred(change)
-    return fine + enlarged(change, fine.shape)
+    lowest = blurred(blurred(change))
+    return fine + enlarged(lowest + (change - lowest) / (1 + np.square(doubt / SURE)), fine.shape)
 
 
 class Pyramid:
@@ -62,4 +57,6 @@ class Pyramid:
 
     def removed(self) -> np.ndarray:
         fine = self.fine.removed()
-        return with_low_band(fine, self.coarse.removed() * self._sigma) if self.coarse else fine
+        if not self.coarse:
+            return fine
+        return with_low_band(fine, self.coarse.removed() * self._sigma, self.coarse.fine.variance())

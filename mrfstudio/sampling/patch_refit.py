@@ -1,6 +1,7 @@
 """A pass that refits the cliques' Gaussians to similar patches, tile by tile, in units of the noise's σ."""
 
 from collections.abc import Generator, Sequence
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -15,7 +16,9 @@ from mrfstudio.sampling.patch_work import in_order, scratch, starts, taper
 
 TILE = 32  # groups along each side
 EDGE = 0.6
-GUIDES = 1
+PLANES = 2
+
+Box = tuple[slice, slice, slice]
 
 
 def refitted(
@@ -27,67 +30,68 @@ def refitted(
     offset: int,
     threads: int,
 ) -> Generator[None, None, np.ndarray]:
-    """A better estimate. Arrays are (channel, z, row, column); the channels share their groups and Gaussians."""
+    """A better estimate. Arrays are (channel, z, row, column); all channels use the first one's groups."""
     channels, depth, height, width = noisy.shape
-    side = refit.side
-    if (
-        min(height - side + 1, refit.rows) * min(width - side + 1, refit.columns) < refit.count
-        or height < side
-    ):
+    rows, columns = min(height - refit.side + 1, refit.rows), min(width - refit.side + 1, refit.columns)
+    if rows < 1 or rows * columns < refit.count:
         return estimate
-    precisions = _precisions(correlations, side)
-    window = taper(side, EDGE)
+    precisions = [_precision(correlation, refit.side) for correlation in correlations]
+    tops, lefts = (starts(length, refit.side, refit.step, offset) for length in (height, width))
+    along = TILE if channels * depth == 1 else TILE * 2 // 3
+    tiles = product(wanted, *(np.array_split(places, -(-len(places) // along)) for places in (tops, lefts)))
 
-    def tile(piece: tuple[int, np.ndarray, np.ndarray]) -> tuple[tuple[slice, ...], np.ndarray, np.ndarray]:
-        z, tops, lefts = piece
-        box = (
-            slice(max(0, z - CONTEXT_PLANES), z + CONTEXT_PLANES + 1),
-            slice(max(0, tops[0] - refit.rows // 2), tops[-1] + refit.rows // 2 + side),
-            slice(max(0, lefts[0] - refit.columns // 2), lefts[-1] + refit.columns // 2 + side),
-        )
-        planes, rows, columns = estimate[0][box].shape
-        padded = planes, rows + 1, max(columns, refit.columns) + WIDTH
-        pilot, residual, changes = (scratch(channels, *padded) for _ in range(3))
-        inside = np.s_[..., :rows, :columns]
-        pilot[inside] = estimate[:, *box]
-        np.subtract(noisy[:, *box], pilot[inside], out=residual[inside])
-        guide = pilot[:GUIDES] + np.float32(refit.noisiness) * residual[:GUIDES]
-
-        places = np.meshgrid(z - box[0].start, tops - box[1].start, lefts - box[2].start, indexing="ij")
-        references = np.stack(places, axis=-1).reshape(-1, 3)
-        groups = np.empty((len(references), refit.count), np.int64)
-        reach = CONTEXT_PLANES, refit.rows, refit.columns
-        find_groups(
-            guide,
-            (rows, columns),
-            references,
-            side,
-            reach,
-            groups,
-            scratch(planes * refit.rows * refit.columns),
-        )
-        weights = scratch(*padded)
-        work = scratch((4 * refit.count + 4) * (channels * (side * side + WIDTH) + refit.count))
-        ridge, inertia = np.float32(refit.count / refit.gain), np.float32(refit.inertia)
-        filter_groups(pilot, residual, groups, precisions, window, ridge, inertia, changes, weights, work)
-        return box, changes[inside], weights[inside]
-
-    tops, lefts = (starts(length, side, refit.step, offset) for length in (height, width))
-    along = TILE // (1 if channels * depth == 1 else 2)
-    pieces = product(wanted, *(np.array_split(places, -(-len(places) // along)) for places in (tops, lefts)))
-    changes, weights = np.zeros_like(estimate), np.full(estimate.shape[1:], 1e-6, np.float32)
-    for box, change, weight in in_order(tile, pieces, threads):
+    changes, weights = np.zeros_like(estimate), np.full_like(estimate, 1e-6)
+    for box, change, weight in in_order(partial(_tile, noisy, estimate, precisions, refit), tiles, threads):
         changes[:, *box] += change
-        weights[box] += weight
+        weights[:, *box] += weight
         yield
     changes /= weights
+    changes *= refit.stride
     changes += estimate
     return changes
 
 
-def _precisions(correlations: Sequence[np.ndarray], side: int) -> np.ndarray:
-    if all(map(is_white, correlations)):
-        return np.empty((0, 0, 0), np.float32)
+def _tile(
+    noisy: np.ndarray,
+    estimate: np.ndarray,
+    precisions: Sequence[np.ndarray],
+    refit: Refit,
+    tile: tuple[int, np.ndarray, np.ndarray],
+) -> tuple[Box, np.ndarray, np.ndarray]:
+    """The box that the tile's groups reach, and their weighted changes and weights in it."""
+    (z, tops, lefts), side = tile, refit.side
+    box = (
+        slice(max(0, z - PLANES), z + PLANES + 1),
+        slice(max(0, tops[0] - refit.rows // 2), tops[-1] + refit.rows // 2 + side),
+        slice(max(0, lefts[0] - refit.columns // 2), lefts[-1] + refit.columns // 2 + side),
+    )
+    channels, planes, rows, columns = estimate[:, *box].shape
+    padded = channels, planes, rows + 1, max(columns, refit.columns + side) + WIDTH
+    pilot, residual, changes, weights = (scratch(*padded) for _ in range(4))
+    inside = np.s_[..., :rows, :columns]
+    pilot[inside] = estimate[:, *box]
+    np.subtract(noisy[:, *box], pilot[inside], out=residual[inside])
+
+    places = np.meshgrid(z - box[0].start, tops - box[1].start, lefts - box[2].start, indexing="ij")
+    references = np.stack(places, axis=-1).reshape(-1, 3)
+    groups = np.empty((len(references), refit.count), np.int64)
+    guide = pilot[0] + np.float32(refit.noisiness) * residual[0]
+    reach = PLANES, refit.rows, refit.columns
+    find_groups(
+        guide, (rows, columns), references, side, reach, groups, scratch(planes * refit.rows * refit.columns)
+    )
+
+    window, work = taper(side, EDGE), scratch(4 * refit.count + 4, side * side + WIDTH + refit.count)
+    ridge, inertia = np.float32(refit.count / refit.gain), np.float32(refit.inertia)
+    for c, precision in enumerate(precisions):
+        filter_groups(
+            pilot[c], residual[c], groups, precision, window, ridge, inertia, changes[c], weights[c], work
+        )
+    return box, changes[inside], weights[inside]
+
+
+def _precision(correlation: np.ndarray, side: int) -> np.ndarray:
+    if is_white(correlation):
+        return np.empty((0, 0), np.float32)
     with one_blas_thread():
-        inverses = [np.linalg.inv(patch_covariance(correlation, side)) for correlation in correlations]
-    return single(np.array([np.pad(inverse, (0, -side * side % WIDTH)) for inverse in inverses]))
+        return single(np.pad(np.linalg.inv(patch_covariance(correlation, side)), (0, -side * side % WIDTH)))

@@ -15,7 +15,7 @@ from mrfstudio.kernels.patch.mixture import SCALES, SCREENED, SCREENED_BELOW
 
 FAINTEST = 0.03  # an axis with less than this share of the noise's variance is taken to hold no signal
 SCREEN_FAINTEST = 0.5
-SCREEN_RANK = 16
+SCREEN_RANK = 12
 
 
 _blas, _blas_lock = cache(ThreadpoolController), threading.Lock()

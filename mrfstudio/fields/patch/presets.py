@@ -25,6 +25,7 @@ class Refit:
     """The Gaussian's covariance, over the group's."""
     inertia: float
     """How slowly the mean of a flat group leaves the estimate so far."""
+    stride: float = 1.0
     rows: int = 32
     columns: int = 32
     """The window that is searched: even, and a multiple of 32."""
@@ -51,8 +52,17 @@ class Preset:
 
 PRESETS = {
     "fast": Preset(4, ()),
-    "balanced": Preset(4, (Refit(10, 32, 8, 0.35, 0.6, 0.2), Refit(8, 16, 6, 0.1, 0.8, 0.4))),
-    "best": Preset(16, (Refit(10, 32, 4, 0.35, 0.6, 0.2), Refit(8, 32, 4, 0.1, 0.8, 0.4))),
+    "balanced": Preset(
+        6, (Refit(10, 32, 8, 0.25, 0.8, 0.1, 0.7, 48), Refit(8, 16, 6, 0.1, 0.55, 0.7, 0.9, 48))
+    ),
+    "best": Preset(
+        16,
+        (
+            Refit(12, 32, 5, 0.35, 1.7, 0.1, 0.7, 64, 64),
+            Refit(10, 32, 5, 0.1, 0.55, 0.85, 0.8, 64, 64),
+            Refit(6, 16, 3, 0.1, 0.55, 0.7, 0.7, 48),
+        ),
+    ),
 }
 
 

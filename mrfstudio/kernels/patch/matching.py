@@ -12,6 +12,7 @@ from mrfstudio.kernels.patch.lanes import (
     lowest_bit,
     pointer,
     skip,
+    spread,
     store,
 )
 
@@ -19,18 +20,16 @@ f32, i32 = np.float32, np.int32
 
 
 @kernel
-def _add_distances(
+def _measure_distances(
     out: Pointer, reference: Pointer, window: Pointer, side: int, step: int, rows: int, columns: int
 ) -> None:
-    """Add the squared distance from one patch to each of a window's.
+    """The squared distance from one patch to each of a window's.
 
     Rows are taken in pairs, so one more may be read and written. `columns` is a multiple of 32.
     """
     for row in range(0, rows, 2):
         for column in range(0, columns, 2 * WIDTH):
-            at = row * columns + column
-            a, b = load(out, at), load(out, at + WIDTH)
-            c, d = load(out, at + columns), load(out, at + columns + WIDTH)
+            a = b = c = d = spread(0)
             for j in range(side):
                 corner = skip(window, row * step + column + j)
                 left, right = load(corner, 0), load(corner, WIDTH)
@@ -41,6 +40,7 @@ def _add_distances(
                     left, right = load(corner, (i + 1) * step), load(corner, (i + 1) * step + WIDTH)
                     c += (left - pixel) * (left - pixel)
                     d += (right - pixel) * (right - pixel)
+            at = row * columns + column
             store(out, at, a)
             store(out, at + WIDTH, b)
             store(out, at + columns, c)
@@ -89,10 +89,10 @@ def find_groups(
 ) -> None:
     """For each reference (z, row, column), the flat corners of the nearest patches, itself among them.
 
-    `guide` is (channel, z, row, column), padded past `shape`. `reach` is the planes searched to each side,
+    `guide` is (z, row, column), padded past `shape`. `reach` is the planes searched to each side,
     and the rows and columns of the window, which is moved inwards at a border.
     """
-    channels, depth, height, step = guide.shape
+    depth, height, step = guide.shape
     planes, reach_rows, reach_columns = reach
     plane, window = height * step, reach_rows * reach_columns
     rows, columns = min(reach_rows, shape[0] - side + 1), min(reach_columns, shape[1] - side + 1)
@@ -103,16 +103,12 @@ def find_groups(
         row0 = min(max(top - rows // 2, 0), shape[0] - side + 1 - rows)
         column0 = min(max(left - columns // 2, 0), shape[1] - side + 1 - columns)
         origin = first * plane + row0 * step + column0
+        reference = skip(pointer(guide), z * plane + top * step + left)
         for layer in range(layers):
             mine = skip(pointer(distances), layer * window)
-            for at in range(0, window, WIDTH):
-                store(mine, at, 0)
-            for channel in range(channels):
-                start = skip(pointer(guide), channel * depth * plane)
-                reference = skip(start, z * plane + top * step + left)
-                _add_distances(
-                    mine, reference, skip(start, origin + layer * plane), side, step, rows, reach_columns
-                )
+            _measure_distances(
+                mine, reference, skip(pointer(guide), origin + layer * plane), side, step, rows, reach_columns
+            )
             if rows < reach_rows or columns < reach_columns:
                 for row in range(reach_rows):
                     for column in range(columns if row < rows else 0, reach_columns):

@@ -33,6 +33,7 @@ SCALES = (2.0 ** np.arange(-11, 29)).astype(f32)
 # from level − 8, and shortlisted at the eight from level − 5.
 LOWEST_LEVEL, HIGHEST_LEVEL = 8, len(SCALES) - 8
 SCORED_BELOW, SCREENED_BELOW, SCREENED = 8, 5, 8
+SLACK = f32(0.15)
 NEGLIGIBLE = f32(0.004)
 
 
@@ -218,8 +219,9 @@ def average(
                 scale = lowest_bit(likely)
                 likely &= likely - 1
                 for at in range(0, rank, WIDTH):
-                    signal = load(pointer(variances), shape * area + at) * SCALES[lowest + scale]
-                    store(gains, at, load(gains, at) - signal * (odds[scale] / whole) / (signal + 1))
+                    variance = load(pointer(variances), shape * area + at) * SCALES[lowest + scale]
+                    gain = larger(variance - SLACK, 0) / (variance + 1)
+                    store(gains, at, load(gains, at) - gain * (odds[scale] / whole))
             for at in range(0, rank, WIDTH):
                 doubt -= load(gains, at) * load(pointer(powers), shape * area + at)
                 store(gains, at, load(gains, at) * load(pointer(along), (n * shortlist + place) * area + at))
@@ -269,12 +271,15 @@ def draw(
         misfit = strain = seen = f32(0)
         coefficients, spreads = along[n, place], variances[shape]
         for j in range(rank):
-            signal = spreads[j] * SCALES[scale]
+            variance = spreads[j] * SCALES[scale] + f32(1)
+            signal = max(variance - f32(1) - SLACK, f32(0))
+            # Turning the measured and a fresh normal by one angle gives the standardised signal and noise.
             c, wander = coefficients[j], np.sqrt(temperature) * normal(mine, j)
-            damping = f32(1) / np.sqrt(f32(1) + signal)
-            standard = (np.sqrt(signal) * damping * c + wander) * damping
+            measured, sine = c / np.sqrt(variance), np.sqrt(signal / variance)
+            cosine = np.sqrt((f32(1) + min(spreads[j] * SCALES[scale], SLACK)) / variance)
+            standard, error = sine * measured + cosine * wander, cosine * measured - sine * wander
             work[j] = -np.sqrt(signal) * standard
-            misfit += (c + work[j]) * (c + work[j])
+            misfit += error * error
             strain += standard * standard
             seen += c * c
         wander = np.sqrt(temperature) * normal(mine, area + 1)

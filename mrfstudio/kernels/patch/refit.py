@@ -20,24 +20,20 @@ STIFFEST = f32(1e6)  # beyond this ratio of signal to noise, single precision ca
 
 @kernel
 def _pack(
-    out: Pointer, mean: Pointer, image: np.ndarray, group: Pointer, count: int, side: int, area: int
+    out: Pointer, mean: Pointer, image: Pointer, step: int, group: Pointer, count: int, side: int, area: int
 ) -> None:
-    """A row for each patch, less the mean row. Each channel takes `area` places, the spare ones zero."""
-    channels, depth, height, step = image.shape
-    size = channels * area
+    """A row of `area` places for each patch, less the mean row. Spare places are zero."""
     for i in range(count):
-        for channel in range(channels):
-            row = skip(out, i * size + channel * area)
-            gather(row, skip(pointer(image), channel * depth * height * step + group[i]), side, step)
-            store(row, side * side, 0)
-    for at in range(0, size, WIDTH):
+        gather(skip(out, i * area), skip(image, group[i]), side, step)
+        store(out, i * area + side * side, 0)
+    for at in range(0, area, WIDTH):
         sums = spread(0)
         for i in range(count):
-            sums += load(out, i * size + at)
+            sums += load(out, i * area + at)
         sums *= f32(1 / count)
         store(mean, at, sums)
         for i in range(count):
-            store(out, i * size + at, load(out, i * size + at) - sums)
+            store(out, i * area + at, load(out, i * area + at) - sums)
 
 
 @inline
@@ -55,7 +51,7 @@ def filter_groups(
     estimate: np.ndarray,
     residual: np.ndarray,
     groups: np.ndarray,
-    precisions: np.ndarray,
+    precision: np.ndarray,
     taper: np.ndarray,
     ridge: np.float32,
     inertia: np.float32,
@@ -63,68 +59,51 @@ def filter_groups(
     weights: np.ndarray,
     work: np.ndarray,
 ) -> None:
-    """Add each patch's change to `changes`, and its weight to `weights`. Images are (channel, z, row, column).
+    """Add each patch's weighted change to `changes`, and its weight to `weights`. Images are (z, row, column).
 
-    `ridge` is λ. `precisions` holds C⁻¹ for each channel, or nothing for white noise. The group's mean moves
-    towards the noisy mean by f / (f + `inertia`), where f counts the dimensions that the filter passes:
-    in a flat place the estimate has already averaged more pixels than the group holds.
+    `ridge` is λ. `precision` is C⁻¹, or empty for white noise. The group's mean moves towards the noisy
+    mean by f / (f + `inertia`), where f counts the dimensions that the filter passes: in a flat place
+    the estimate has already averaged more pixels than the group holds.
     """
-    channels, step = estimate.shape[0], estimate.shape[3]
-    side, count = len(taper), groups.shape[1]
+    side, count, step = len(taper), groups.shape[1], estimate.shape[2]
     area = (side * side + WIDTH - 1) // WIDTH * WIDTH
-    size = channels * area
     x = pointer(work)
-    d = skip(x, count * size + WIDTH)
-    columns = skip(d, count * size + WIDTH)
-    out = skip(columns, count * size)
-    gram = skip(out, count * size)
+    d = skip(x, count * area + WIDTH)
+    columns = skip(d, count * area + WIDTH)
+    out = skip(columns, count * area)
+    gram = skip(out, count * area)
     cross = skip(gram, count * count)
     mixing = skip(cross, count * count)
     shift = skip(mixing, count * count)
-    spare = skip(shift, size)
+    spare = skip(shift, area)
     for n in range(len(groups)):
         group = skip(pointer(groups), n * count)
-        _pack(x, shift, estimate, group, count, side, area)
-        _pack(d, shift, residual, group, count, side, area)
-        transpose(out if len(precisions) else columns, x, count, size)
-        for channel in range(len(precisions)):
-            at = channel * area * count
-            multiply(
-                skip(columns, at),
-                skip(pointer(precisions), channel * area * area),
-                skip(out, at),
-                area,
-                area,
-                count,
-            )
-        multiply(gram, x, columns, count, size, count)
+        _pack(x, shift, pointer(estimate), step, group, count, side, area)
+        _pack(d, shift, pointer(residual), step, group, count, side, area)
+        transpose(out if len(precision) else columns, x, count, area)
+        if len(precision):
+            multiply(columns, pointer(precision), out, area, area, count)
+        multiply(gram, x, columns, count, area, count)
         if _add_to_diagonal(gram, count, ridge) > STIFFEST * ridge:
             continue
         invert(gram, count, count, spare)
-        multiply(cross, d, columns, count, size, count)
+        multiply(cross, d, columns, count, area, count)
         _add_to_diagonal(cross, count, -ridge)
         multiply(mixing, cross, gram, count, count, count)
-        multiply(out, mixing, x, count, count, size)
+        multiply(out, mixing, x, count, count, area)
 
         _add_to_diagonal(gram, count, f32(-1) / ridge)
         squares = spread(0)
         for at in range(0, count * count, WIDTH):
             squares += load(gram, at) * load(gram, at)
         passed = total(squares) * ridge * ridge
-        weight = f32(1) / (passed / f32(size) + f32(0.5 / count))
+        weight = f32(1) / (passed / f32(area) + f32(0.5 / count))
         follow = passed / (passed + inertia)
         for row in range(side):
             share = load(pointer(taper), row * WIDTH) * weight
+            common = load(shift, row * side) * follow
             for i in range(count):
                 at = group[i] + row * step
+                change = load(out, i * area + row * side) + common
+                store(pointer(changes), at, load(pointer(changes), at) + share * change)
                 store(pointer(weights), at, load(pointer(weights), at) + share)
-            for channel in range(channels):
-                sums, first = (
-                    skip(pointer(changes), channel * weights.size + row * step),
-                    channel * area + row * side,
-                )
-                common = load(shift, first) * follow
-                for i in range(count):
-                    store(
-                        sums, group[i], load(sums, group[i]) + share * (load(out, i * size + first) + common)
-                    )
