@@ -1,0 +1,288 @@
+"""A plot that is redrawn by naming what is on it, with a legend, axis titles and handles to drag."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from numpy.typing import ArrayLike
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QBrush, QColor, QFont, QFontMetrics, QMouseEvent, QPen, QResizeEvent
+
+from mrfstudio.gui.learn.key import Key, Swatch
+from mrfstudio.gui.plot import Axis, Plot
+from mrfstudio.gui.theme import theme
+
+Span = tuple[float, float]
+Moved = Callable[[float, float], object]
+GRASP = 16
+"""How near a handle, in points, a click has to be."""
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def ink(colour: str, opacity: float = 1.0) -> QColor:
+    """One of the theme's by name, or any other as #rrggbb."""
+    made = QColor(getattr(theme().colours, colour, colour))
+    made.setAlphaF(opacity)
+    return made
+
+
+def span(*values: ArrayLike, room: float = 0.06) -> Span:
+    """A range that holds all finite values, with some room at each end."""
+    flat = np.concatenate([np.ravel(part) for part in values]).astype(float)
+    flat = flat[np.isfinite(flat)]
+    low, high = (float(flat.min()), float(flat.max())) if flat.size else (0.0, 1.0)
+    margin = room * (high - low) if high - low > 1e-9 * abs(high) else 0.1 * abs(high) or 1.0
+    return low - margin, high + margin
+
+
+class ChartAxis(Axis):
+    magnified = 1.0
+    whole = False
+    """Only whole numbers make sense."""
+
+    def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
+        levels = super().tickValues(low, high, size / self.magnified)
+        if self.whole and not self.decades:
+            return [(step, [tick for tick in ticks if tick == round(tick)]) for step, ticks in levels]
+        return levels
+
+    def tickStrings(self, values: list[float], scale: float, spacing: float) -> list[str]:
+        def written(value: float) -> str:
+            if self.decades and not -3.01 < value < 4.99:
+                power = math.floor(value + 1e-9)
+                return f"{10 ** (value - power):.2g}×10".removeprefix("1×") + str(power).translate(_RAISED)
+            value = 10**value if self.decades else value
+            return (f"{value:,.0f}" if 1000 <= abs(value) < 1e6 else f"{value:.4g}").replace("-", "−")
+
+        return [written(value) for value in values]
+
+
+class Chart(Plot):
+    """Draw inside `showing`. A name that starts with _ stays out of the legend."""
+
+    def __init__(self, title: str, x: str = "", y: str = "", log: str = "", axes: bool = True) -> None:
+        """`log` holds the letters of the logarithmic axes."""
+        super().__init__()
+        self.setAccessibleName(title)
+        self.exact_shown, self.magnified = True, 1.0
+        self.clicked: Moved | None = None
+        """Hears of a press or drag that is on no handle."""
+        self._titles, self._axes = (x, y), axes
+        self._items: dict[str, Any] = {}
+        self._drawn: list[str] = []
+        self._entries: dict[str, Swatch] = {}
+        self._handles: dict[str, tuple[float, float, Moved]] = {}
+        self._held: Moved | None = None
+        self.left, self.bottom = ChartAxis("left", maxTickLength=0), ChartAxis("bottom", maxTickLength=0)
+        self.bottom.decades, self.left.decades = "x" in log, "y" in log
+        item, self._key = self.getPlotItem(), Key()
+        item.setAxisItems({"left": self.left, "bottom": self.bottom})
+        item.layout.removeItem(item.titleLabel)
+        item.layout.addItem(self._key, 0, 1)
+        self.left.setGrid(255)
+        for axis in (self.left, self.bottom):
+            axis.enableAutoSIPrefix(False)
+            axis.setZValue(-1)
+            axis.setVisible(axes)
+        self.view.setZValue(0)
+        self._type = QFont(self.font())
+        self.magnify(1.0)
+
+    def magnify(self, factor: float) -> None:
+        self.magnified = self.left.magnified = self.bottom.magnified = factor
+        font = QFont(self._type)
+        font.setPointSizeF(font.pointSizeF() * factor * 0.92)
+        self._key.setFont(font)
+        metrics = QFontMetrics(font)
+        for axis in (self.left, self.bottom):
+            axis.setStyle(tickFont=font, tickTextOffset=4, hideOverlappingLabels=False)
+            axis.label.setFont(font)
+        if self._axes:
+            self.left.setWidth(metrics.horizontalAdvance("−0.888") + 10 + metrics.height())
+            self.bottom.setHeight(metrics.height() * (1 + bool(self._titles[0])) + 8)
+        self.getPlotItem().layout.setContentsMargins(4, 2, 14 * factor if self._axes else 4, 4)
+        self.recolour()
+
+    def recolour(self) -> None:
+        super().recolour()
+        self.set_titles(*self._titles)
+
+    def set_titles(self, x: str, y: str) -> None:
+        """They are markup to pyqtgraph, so never the user's words."""
+        self._titles = x, y
+        for axis, title in ((self.bottom, x), (self.left, y)):
+            if title and self._axes:
+                axis.setLabel(title, color=theme().colours.muted)
+
+    @contextmanager
+    def showing(self, x: Span, y: Span) -> Iterator["Chart"]:
+        """Whatever is not drawn again is taken away."""
+        self._drawn, self._entries, self._handles = [], {}, {}
+        self._window = self._placed(x, y)
+        self.view.setRange(xRange=tuple(self._window[0]), yRange=tuple(self._window[1]), padding=0)
+        yield self
+        for name in self._items.keys() - self._drawn:
+            self.view.removeItem(gone := self._items.pop(name))
+            gone.deleteLater()
+        self._arrange_key()
+
+    def line(
+        self,
+        name: str,
+        x: ArrayLike,
+        y: ArrayLike,
+        colour: str,
+        width: float = 2,
+        *,
+        exact: bool = False,
+        dashed: bool = False,
+        fill: float = 0,
+        opacity: float = 1,
+    ) -> None:
+        """NaN breaks it. `fill` is the opacity beneath it. An `exact` line is dashed, and can be hidden."""
+        if exact and not self.exact_shown:
+            return
+        pen = QPen(ink(colour, opacity), width * self.magnified, c=Qt.PenCapStyle.FlatCap)
+        pen.setCosmetic(True)
+        if exact or dashed:
+            pen.setDashPattern([3, 2])
+        curve = self._item(name, pg.PlotCurveItem, pen if width else QBrush(ink(colour, 2 * fill)))
+        # Stroking a jagged path as one outline is many times slower, but dashes need it.
+        curve.setSegmentedLineMode("off" if exact or dashed else "on")
+        across, up = self._placed(x, y)
+        low, high = self._window[1]
+        curve.setData(
+            across,
+            up.clip(low - 50 * (high - low), high + 50 * (high - low)),
+            name=name.lstrip("_"),
+            pen=pen if width else None,
+            brush=ink(colour, fill) if fill else None,
+            fillLevel=(low if self.left.decades else max(low, 0)) if fill else None,
+            connect="finite",
+            antialias=True,
+        )
+
+    def points(
+        self,
+        name: str,
+        x: ArrayLike,
+        y: ArrayLike,
+        colour: str,
+        size: float = 7,
+        *,
+        exact: bool = False,
+        opacity: float = 1,
+        symbol: str = "o",
+    ) -> None:
+        if exact and not self.exact_shown:
+            return
+        across, up = self._placed(x, y)
+        kept, brush = np.isfinite(across) & np.isfinite(up), QBrush(ink(colour, opacity))
+        self._item(name, pg.ScatterPlotItem, QBrush(ink(colour, max(opacity, 0.6)))).setData(
+            across[kept],
+            up[kept],
+            name=name.lstrip("_"),
+            size=size * self.magnified,
+            symbol=symbol,
+            brush=brush,
+            pen=pg.mkPen(ink("panel"), width=1.5) if size > 8 else pg.mkPen(None),
+            antialias=True,
+        )
+
+    def bars(
+        self, name: str, x: ArrayLike, heights: ArrayLike, width: float, colour: str, opacity: float = 0.6
+    ) -> None:
+        brush = QBrush(ink(colour, opacity))
+        bars = self._item(name, lambda: pg.BarGraphItem(x=[0], height=[0], width=1), brush)
+        bars.setOpts(x=x, height=heights, width=width, brush=brush, pen=pg.mkPen(None), name=name.lstrip("_"))
+
+    def image(self, name: str, values: np.ndarray, x: Span, y: Span, low: QColor, high: QColor) -> None:
+        """Values from 0 to 1, with row 0 at the bottom."""
+        image = self._item(f"_{name}", lambda: pg.ImageItem(axisOrder="row-major"))
+        image.setObjectName(name)
+        shades = np.linspace(low.getRgb(), high.getRgb(), 256).astype(np.uint8)  # type: ignore[call-overload]
+        image.setImage(values, levels=(0, 1), lut=shades)
+        image.setRect(QRectF(x[0], y[0], x[1] - x[0], y[1] - y[0]))
+
+    def text(self, name: str, words: str, x: float, y: float, colour: str, anchor: Span = (0.5, 0.5)) -> None:
+        item = self._item(f"_{name}", pg.TextItem)
+        item.setFont(self._key.font())
+        item.setText(words, ink(colour))
+        item.setAnchor(anchor)
+        item.setPos(*(float(values[0]) for values in self._placed(x, y)))
+
+    def handle(self, name: str, x: float, y: float, colour: str, moved: Moved) -> None:
+        """A point to drag."""
+        self.points(f"_{name}, halo", x, y, colour, 26, opacity=0.25)
+        self.points(name, x, y, colour, 14)
+        self._handles[name] = x, y, moved
+
+    def position_of(self, x: float, y: float) -> QPointF:
+        point = QPointF(*(float(values[0]) for values in self._placed(x, y)))
+        return QPointF(self.mapFromScene(self.view.mapViewToScene(point)))
+
+    def handle_position(self, name: str) -> QPointF:
+        return self.position_of(*self._handles[name][:2])
+
+    def _item(self, name: str, make: Callable[[], Any], swatch: Swatch | None = None) -> Any:
+        if name not in self._items:
+            self._items[name] = make()
+            self.view.addItem(self._items[name], ignoreBounds=True)
+        self._items[name].setZValue(len(self._drawn))
+        self._drawn.append(name)
+        if swatch is not None and not name.startswith("_"):
+            self._entries[name] = swatch
+        return self._items[name]
+
+    def _placed(self, x: ArrayLike, y: ArrayLike) -> list[np.ndarray]:
+        both = [np.array(values, float, ndmin=1) for values in (x, y)]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return [
+                np.log10(values) if axis.decades else values
+                for values, axis in zip(both, (self.bottom, self.left), strict=True)
+            ]
+
+    def _arrange_key(self) -> None:
+        self._key.arrange(self._entries, self.width() - self.left.width() * self._axes - 20)
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        # pyqtgraph calls this while it is being built.
+        if "_key" in vars(self):
+            self._arrange_key()
+
+    def _mover_at(self, point: QPointF) -> Moved | None:
+        away = {name: (self.handle_position(name) - point).manhattanLength() for name in self._handles}
+        nearest = min(away, key=away.__getitem__, default="")
+        if nearest and away[nearest] <= 1.4 * GRASP * self.magnified:
+            return self._handles[nearest][2]
+        return self.clicked if self.view.sceneBoundingRect().contains(point) else None
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            self._held = self._mover_at(event.position())
+            if self._held is self.clicked:
+                self.mouseMoveEvent(event)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._held is None:
+            live = self._mover_at(event.position())
+            self.viewport().setCursor(
+                Qt.CursorShape.PointingHandCursor if live else Qt.CursorShape.ArrowCursor
+            )
+            return
+        place = self.view.mapSceneToView(event.position())
+        x, y = (
+            min(max(value, low), high)
+            for value, (low, high) in zip((place.x(), place.y()), self.view.viewRange(), strict=True)
+        )
+        self._held(10**x if self.bottom.decades else x, 10**y if self.left.decades else y)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self._held = None

@@ -1,0 +1,48 @@
+"""A chart's legend. It is part of the plot's scene, so that it is exported with it."""
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QBrush, QFontMetricsF, QPainter, QPen
+from PySide6.QtWidgets import QGraphicsWidget
+
+from mrfstudio.gui.theme import theme
+
+Swatch = QPen | QBrush
+
+
+class Key(QGraphicsWidget):
+    """Names in rows, as many rows as the width needs."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._placed: list[tuple[str, Swatch, QRectF]] = []
+        self.setMinimumSize(0, 0)
+
+    def arrange(self, entries: dict[str, Swatch], width: float) -> None:
+        metrics = QFontMetricsF(self.font())
+        line, x, y = metrics.height(), 0.0, 0.0
+        self._placed = []
+        for name, swatch in entries.items():
+            room = 1.3 * line + metrics.horizontalAdvance(name) + 2
+            if x and x + room > width:
+                x, y = 0.0, y + line
+            self._placed.append((name, swatch, QRectF(x, y, room, line)))
+            x += room + 0.7 * line
+        height = y + 1.4 * line if entries else 0
+        self.setMinimumHeight(height)
+        self.setMaximumHeight(height)
+        self.update()
+
+    def paint(self, painter: QPainter, *_: object) -> None:  # type: ignore[override]
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setFont(self.font())
+        for name, swatch, room in self._placed:
+            line, middle = room.height(), room.center().y()
+            if isinstance(swatch, QPen):
+                painter.setPen(swatch)
+                painter.drawLine(QPointF(room.left(), middle), QPointF(room.left() + line, middle))
+            else:
+                painter.setPen(Qt.PenStyle.NoPen)
+                painter.setBrush(swatch)
+                painter.drawEllipse(QPointF(room.left() + 0.7 * line, middle), 0.3 * line, 0.3 * line)
+            painter.setPen(theme().colours.text)
+            painter.drawText(room.adjusted(1.3 * line, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, name)

@@ -1,0 +1,41 @@
+"""The main window's Learn menu. It loads the pages only when one is chosen."""
+
+from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtWidgets import QMenu
+
+from mrfstudio.gui.learn import PAGES
+from mrfstudio.gui.studio import Studio
+
+if TYPE_CHECKING:
+    from mrfstudio.gui.learn.window import LearnWindow
+
+
+class LearnMenu(QObject):
+    def __init__(self, studio: Studio, menu: QMenu) -> None:
+        super().__init__(studio)
+        self._studio, self._lane = studio, studio.lane("learn-menu")
+        self.window: LearnWindow | None = None
+        self.actions = {
+            name: menu.addAction(f"&{place}  {entry.title}", partial(self.show, name))
+            for place, (name, entry) in enumerate(PAGES.items(), 1)
+        }
+
+    def show(self, name: str) -> None:
+        def arrive(module: Any) -> None:
+            window = self.window = self.window or module.LearnWindow(self._studio)
+            window.turn_to(name)
+            window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
+            window.show()
+            window.raise_()
+            window.activateWindow()
+
+        self._lane.submit(lambda: import_module("mrfstudio.gui.learn.window"), arrive)
+
+    def close(self) -> None:
+        if self.window:
+            self.window.close()
+            self.window.deleteLater()

@@ -1,0 +1,177 @@
+"""The frame of every Learn page: a few sentences, controls that act at once, plots, and figures."""
+
+import secrets
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from pydantic.fields import FieldInfo
+from PySide6.QtCore import Qt, Signal, Slot
+from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
+
+from mrfstudio.errors import Error
+from mrfstudio.gui.controls import Line, Part, Problem, Section, button, column, framed, having, label, row
+from mrfstudio.gui.lanes import Lane, explain
+from mrfstudio.gui.learn.chart import Chart
+from mrfstudio.gui.learn.figures import Figures
+from mrfstudio.gui.learn.knobs import Dial, Knob, Number, Pick, Tick, limit
+from mrfstudio.gui.learn.player import FRAME, Player
+from mrfstudio.gui.plot_export import export_button
+from mrfstudio.gui.prompts import Prompts
+from mrfstudio.gui.theme import theme
+from mrfstudio.lab.experiment import Experiment, Outcome
+
+E = TypeVar("E", bound=Experiment)
+O = TypeVar("O", bound=Outcome)  # noqa: E741
+K = TypeVar("K", bound=Knob)
+SIDE_WIDTH = 290
+
+
+class Page(QWidget, Generic[E, O]):
+    """A page is a view of one experiment: `change` its settings, and `draw` is given the new outcome.
+
+    A subclass names its `kind` and `introduction`, calls `fill` from `build`, and writes `draw`.
+    """
+
+    kind: type[E]
+    introduction: str
+    drawn = Signal()
+
+    def __init__(self, lane: Lane, prompts: Prompts) -> None:
+        super().__init__()
+        self.lane, self.prompts = lane, prompts
+        self.experiment: E = self.kind()
+        self.outcome: O | None = None
+        self.exact_shown, self.magnified = True, 1.0
+        self.knobs: dict[str, Knob] = {}
+        self.player: Player | None = None
+        self.problem, self.figures = Problem(), Figures()
+        self._side = having(QScrollArea(), objectName="sideScroll", widgetResizable=True)
+        self._side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._text = label(self.introduction, wrap=True)
+        self.build()
+        theme().changed.connect(self.redraw)
+
+    def build(self) -> None:
+        raise NotImplementedError
+
+    def compute(self, experiment: E) -> O:
+        """Called off the window's thread."""
+        return experiment.run()  # type: ignore[return-value]
+
+    def draw(self, outcome: O) -> None:
+        """Also called when the theme, `exact_shown` or `magnified` changes."""
+        raise NotImplementedError
+
+    def show_settings(self) -> None:
+        """Make the controls agree with `experiment`."""
+        for name, knob in self.knobs.items():
+            knob.set_value(getattr(self.experiment, name))
+
+    def fill(self, sections: list[list[Part]], body: Part) -> None:
+        """Groups of controls go at the side, above the seed, and the body between the text and the figures."""
+        seed = self.knob("seed", Number(self.field("seed")))
+        self.reseed = button(
+            "New", lambda: self.change(seed=secrets.randbelow(100_000)), "Draw again", "link"
+        )
+        panels = []
+        for parts in [*sections, [row(seed, self.reseed)]]:
+            panels.append(section := Section())
+            section.fill(*parts)
+        self._side.setWidget(framed(column(*panels, None, spacing=0), "side"))
+        main = column(self._text, self.problem, body, self.figures, spacing=8, margins=(12, 10))
+        main.setStretch(2, 1)
+        self.setLayout(row(self._side, main, spacing=0))
+
+    def field(self, name: str) -> FieldInfo:
+        return self.kind.model_fields[name]
+
+    def knob(self, name: str, knob: K) -> K:
+        """Tie a control to a setting."""
+        self.knobs[name] = knob
+        knob.changed.connect(partial(self.turn, name))
+        knob.refused.connect(self.complain)
+        return knob
+
+    def dial(self, name: str, ends: tuple[float, float] | None = None, log: bool = False) -> Dial:
+        """The slider runs between the setting's declared limits, unless given `ends`."""
+        return self.knob(name, Dial(self.field(name), ends, log))
+
+    def pick(self, name: str, titles: Mapping[Any, str]) -> Pick:
+        return self.knob(name, Pick(self.field(name), titles))
+
+    def tick(self, name: str) -> Tick:
+        return self.knob(name, Tick(self.field(name)))
+
+    def play(self, name: str) -> Player:
+        """Buttons that count a setting up: slowly enough to follow at first, then faster and faster."""
+        least, most = limit(self.field(name), "ge"), limit(self.field(name), "le")
+
+        def advance(playing: bool) -> int | None:
+            count = getattr(self.experiment, name)
+            if count >= most or not self.turn(name, min(most, count + 1 + playing * (count // 60))):
+                return None
+            return max(FRAME, round(700 * 0.92**count))
+
+        self.player = Player(advance, lambda: self.turn(name, least), lambda: self.lane.busy)
+        return self.player
+
+    def card(self, chart: Chart, *extras: Part) -> QFrame:
+        """A chart under its title, with its export button."""
+        title = chart.accessibleName()
+        export = export_button(chart, title, self.prompts, self.complain)
+        bar = row(having(Line(title, "heading"), toolTip=title), *extras, export, margins=(6, 0))
+        bar.setStretch(0, 1)
+        parts = column(bar, chart, spacing=0, margins=(4, 3))
+        parts.setStretch(1, 1)
+        return framed(parts, "card")
+
+    def turn(self, name: str, value: Any) -> bool:
+        """A control was moved. A page may change other settings with it."""
+        return self.change(**{name: value})
+
+    def change(self, **settings: Any) -> bool:
+        """Run with these settings changed, or say why not."""
+        try:
+            self.set_experiment(self.experiment.replace(**settings))
+        except Error as error:
+            self.complain(error)
+            self.show_settings()
+            return False
+        return True
+
+    def set_experiment(self, experiment: E) -> None:
+        self.experiment = experiment
+        self.problem.say("")
+        self.show_settings()
+        # Late answers are kept, so that the plots follow a drag.
+        self.lane.submit(partial(self.compute, experiment), self._receive, self.complain, keep_late=True)
+
+    def complain(self, error: Exception) -> None:
+        self.problem.say(explain(error))
+        if self.player:
+            self.player.set_playing(False)
+
+    def set_look(self, exact_shown: bool, magnified: float) -> None:
+        self.exact_shown, self.magnified = exact_shown, magnified
+        self._side.setFixedWidth(
+            round(self.fontMetrics().averageCharWidth() * 8 + SIDE_WIDTH * magnified**0.5) - 48
+        )
+        for chart in self.findChildren(Chart):
+            chart.exact_shown = exact_shown
+            chart.magnify(magnified)
+        self.redraw()
+
+    def set_introduction_shown(self, shown: bool) -> None:
+        self._text.setVisible(shown)
+
+    def _receive(self, outcome: O) -> None:
+        self.outcome = outcome
+        self.redraw()
+
+    @Slot()
+    def redraw(self) -> None:
+        if self.outcome is not None:
+            self.draw(self.outcome)
+            self.figures.set_outcome(self.outcome, self.exact_shown)
+            self.drawn.emit()

@@ -1,0 +1,196 @@
+"""The Learn window: one page at a time, and what can be done with any of them."""
+
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QSize, Qt, Slot
+from PySide6.QtGui import QAction, QGuiApplication, QKeySequence
+from PySide6.QtWidgets import QApplication, QLineEdit, QMainWindow, QSizePolicy, QStackedWidget, QToolBar
+
+from mrfstudio.errors import Error, FileError, SettingError
+from mrfstudio.files.atomic import replacing
+from mrfstudio.gui.controls import Choice, Line, framed, having, label, row
+from mrfstudio.gui.lanes import explain
+from mrfstudio.gui.learn import PAGES
+from mrfstudio.gui.learn.page import Page
+from mrfstudio.gui.prompts import Prompts
+from mrfstudio.gui.studio import Studio
+from mrfstudio.gui.theme import application_icon, theme, wear
+from mrfstudio.lab.experiment import Handout
+
+SUFFIX = ".mrflearn"
+MAX_BYTES = 16 << 20
+PROJECTED = 1.45
+"""How much larger the type is in projector mode."""
+
+
+class LearnWindow(QMainWindow):
+    """A window of its own, so that it can go to the projector while the image stays on the desk."""
+
+    def __init__(self, studio: Studio) -> None:
+        super().__init__()
+        having(self, windowIcon=application_icon(), contextMenuPolicy=Qt.ContextMenuPolicy.NoContextMenu)
+        self._studio, self.prompts = studio, Prompts(self, studio.settings)
+        self._loading = studio.lane("learn")
+        self.pages: dict[str, Page[Any, Any]] = {}
+        self.page: Page[Any, Any] | None = None
+        self._stack, self._waiting = QStackedWidget(), label("Loading…", "muted")
+        self._stack.addWidget(having(self._waiting, alignment=Qt.AlignmentFlag.AlignCenter))
+        self.setCentralWidget(self._stack)
+        self.bar = QToolBar("Learn", movable=False, iconSize=QSize(18, 18))
+        self.bar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.addToolBar(self.bar)
+        self._add_commands()
+        theme().changed.connect(self._dress)
+        self._dress()
+        self.resize(QSize(1360, 820).boundedTo(self.screen().availableSize() * 0.94))
+
+    def _add_commands(self) -> None:
+        titles = ((name, f"{place}. {entry.title}") for place, (name, entry) in enumerate(PAGES.items(), 1))
+        self.choice = having(Choice(titles, "The page (Page Up, Page Down)"), accessibleName="Page")
+        self.choice.setProperty("role", "heading")
+        self.choice.chosen.connect(self.turn_to)
+        self.bar.addWidget(self.choice)
+        self.next = self._command("Next", "PgDown", lambda: self._leaf(1), "The next page", "right")
+        self.bar.addSeparator()
+        self.open = self._command("Open", "Ctrl+O", self._ask_open, "Open a saved page", "open")
+        self.save = self._command("Save", "Ctrl+S", self._ask_save, "Save the settings and seed", "save")
+        self.copy = self._command(
+            "Copy as Python", "Ctrl+Shift+C", self._copy, "A script that prints the same figures"
+        )
+        self.news = Line(role="muted")
+        gap = framed(row(self.news, margins=(8, 0)))
+        gap.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        self.bar.addWidget(gap)
+        self.hide_text = self._command("Hide text", "Ctrl+T", None, "Give the plots the room of the text")
+        self.hide_exact = self._command("Hide exact answer", "Ctrl+E", None, "Let the class find it first")
+        self.projector = self._command("Projector", "Ctrl+P", None, "Larger type and thicker lines")
+        keys: dict[str, Callable[[], object]] = {
+            "PgUp": lambda: self._leaf(-1),
+            "F5": lambda: self.page and self.page.player and self.page.player.play.click(),
+            "F10": lambda: self.page and self.page.player and self.page.player.step.click(),
+            "F11": lambda: self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen),
+            "Ctrl+W": self.close,
+        }
+        for key, do in keys.items():
+            self.addAction(self._action("", key, do))
+
+    def _action(self, text: str, key: str, do: Callable[[], object]) -> QAction:
+        def perform() -> None:
+            # A value typed without Enter counts.
+            if isinstance(editor := QApplication.focusWidget(), QLineEdit) and editor.isModified():
+                editor.editingFinished.emit()
+            try:
+                do()
+            except Error as error:
+                self._complain(error)
+
+        action = having(QAction(text, self), shortcut=QKeySequence(key))
+        action.triggered.connect(perform)
+        return action
+
+    def _command(
+        self, text: str, key: str, do: Callable[[], object] | None, tip: str, icon: str = ""
+    ) -> QAction:
+        """With nothing to do, it is a switch of the look."""
+        action = having(self._action(text, key, do or self._dress), checkable=do is None)
+        action.setToolTip(f"{tip} ({action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)})")
+        if icon:
+            wear(action, icon)
+        self.bar.addAction(action)
+        return action
+
+    def turn_to(self, name: str, then: Callable[[Page[Any, Any]], object] | None = None) -> None:
+        """Show a page. Its modules load in the background the first time."""
+        entry = PAGES[name]
+
+        def arrive(module: Any) -> None:
+            if name not in self.pages:
+                page = getattr(module, entry.kind)(self._studio.lane(f"learn-{name}"), self.prompts)
+                self.pages[name] = page
+                self._stack.addWidget(page)
+                page.set_experiment(page.experiment)
+            self.page = self.pages[name]
+            self._stack.setCurrentWidget(self.page)
+            self._dress_page()
+            if then:
+                then(self.page)
+
+        self.choice.set_value(name)
+        self.next.setEnabled(name != list(PAGES)[-1])
+        self.setWindowTitle(f"{entry.title} – Learn – MRF Studio")
+        self.news.clear()
+        if name in self.pages:
+            self._loading.cancel()
+            arrive(None)
+        else:
+            self.page = None
+            self._stack.setCurrentWidget(self._waiting)
+            self._loading.submit(
+                lambda: import_module(f"{__package__}.{entry.module}"), arrive, self._complain
+            )
+
+    def _leaf(self, step: int) -> None:
+        if 0 <= (place := self.choice.currentIndex() + step) < len(PAGES):
+            self.turn_to(list(PAGES)[place])
+
+    @Slot()
+    def _dress(self) -> None:
+        size = QApplication.font().pointSizeF() * PROJECTED
+        larger = f"QWidget {{ font-size: {size:.1f}pt; }}" * self.projector.isChecked()
+        self._stack.setStyleSheet(f'QLabel[role="exact"] {{ color: {theme().colours.green}; }} {larger}')
+        self._dress_page()
+
+    def _dress_page(self) -> None:
+        if self.page:
+            self.page.set_introduction_shown(not self.hide_text.isChecked())
+            self.page.set_look(
+                not self.hide_exact.isChecked(), PROJECTED if self.projector.isChecked() else 1
+            )
+
+    def _complain(self, error: Exception) -> None:
+        self.page.complain(error) if self.page else self._waiting.setText(explain(error))
+
+    def _copy(self) -> None:
+        if self.page:
+            QGuiApplication.clipboard().setText(self.page.experiment.as_python())
+            self.news.setText("Copied. Paste it into a script or a notebook.")
+
+    def _ask_save(self) -> None:
+        if not self.page:
+            return
+        handout = Handout.of(self.page.experiment, self.hide_exact.isChecked())
+        suggestion = self.prompts.folder / f"{handout.page}{SUFFIX}"
+        if path := self.prompts.path_to_save("Save this page", suggestion, {"Learn page": (SUFFIX,)}):
+            with replacing(path, overwrite=True) as temporary:
+                temporary.write_text(handout.to_json(), encoding="utf-8")
+            self.news.setText(f"Saved {path.name}")
+
+    def _ask_open(self) -> None:
+        if path := self.prompts.path_to_open("Open a saved page", "Learn pages", (SUFFIX,)):
+            self.open_file(path)
+
+    def open_file(self, path: Path) -> None:
+        def take(page: Page[Any, Any]) -> None:
+            try:
+                page.set_experiment(page.kind(**handout.settings))
+            except Error as error:
+                page.complain(SettingError(f"{path.name}: {error}"))
+            else:
+                self.news.setText(f"Opened {path.name}")
+
+        try:
+            if path.stat().st_size > MAX_BYTES:
+                raise SettingError(f"A saved page is at most {MAX_BYTES >> 20} MB.")
+            handout = Handout.from_json(path.read_bytes())
+            if handout.page not in PAGES:
+                raise SettingError(f"This release has no page called {handout.page!r:.40}.")
+        except OSError as error:
+            self._complain(FileError(f"Cannot read {path}: {error.strerror}."))
+        except SettingError as error:
+            self._complain(SettingError(f"{path.name}: {error}"))
+        else:
+            self.hide_exact.setChecked(handout.hide_exact)
+            self.turn_to(handout.page, take)
