@@ -62,7 +62,7 @@ class MainBar(QToolBar):
         self._controls.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.addWidget(self._controls)
         runner.pace_changed.connect(self._refresh)
-        self._document.listen(self._refresh, Topic.RECIPE, Topic.PHASE)
+        self._document.listen(self._refresh, Topic.RECIPE, Topic.PLAN, Topic.PHASE)
         self._refresh()
 
     def _chosen_model(self) -> str:
@@ -77,6 +77,10 @@ class MainBar(QToolBar):
         self.speed.set_quietly(PACES.index(pace))
         self.pace.setText(f"{pace} sweep{'s' * (pace > 1)}/s" if pace else "full")
         self.model.set_value(self._chosen_model())
+        found = self._document.model if self._chosen_model() == "auto" else None
+        self.model.setItemText(
+            0, "Automatic" + (f": {found.title.partition(' (')[0].lower()}" if found else "")
+        )
         self.model.setToolTip(MODEL_CHOICES[self._chosen_model()][1])
         self._controls.setEnabled(self._document.is_open)
         self.model.setEnabled(self._document.is_idle)

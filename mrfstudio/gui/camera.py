@@ -78,9 +78,13 @@ class Camera(QObject):
             between(area.left(), area.right(), self.shape[1]),
         )
 
-    def visible(self, stepped: bool = True) -> Box:
-        """Stepping skips pixels where averaging them would hide noise and invent labels."""
-        step = max(1, round(1 / (self.zoom * self.density))) if stepped else 1
+    def visible(self, coarsest: float = 1.2) -> Box:
+        """Zoomed out, it steps over pixels: averaging them would hide noise and invent labels.
+
+        Each that it keeps covers at most `coarsest` of the screen's; with 0, it keeps all.
+        """
+        # A power of two, so that one decoding of a compressed file serves many zooms.
+        step = 2 ** math.floor(math.log2(max(coarsest / (self.zoom * self.density), 1)))
         return self.box_between(QPointF(), QPointF(self._room.width(), self._room.height()), step)
 
     def _fitting_zoom(self) -> float:

@@ -1,6 +1,7 @@
 """Collect garbage on the window's thread only: on any other, it could destroy a widget and crash."""
 
 import gc
+import sys
 from collections.abc import Callable
 
 from PySide6.QtCore import QObject, QTimer
@@ -26,6 +27,8 @@ class Collector(QObject):
         if self._full_due and self._quiet():
             self._full_due = False
             gc.collect()
+            if not gc.get_freeze_count() and "numba" in sys.modules:
+                gc.freeze()  # The libraries' own objects are most of the work, and are never garbage.
         elif young > 1000:
             gc.collect(1 if middle > 10 and self._quiet() else 0)
 

@@ -12,7 +12,17 @@ from mrfstudio.fields.models import MODELS, Model
 from mrfstudio.files import Image
 from mrfstudio.gui.history import History
 from mrfstudio.gui.mask import Mask
-from mrfstudio.gui.planes import At, Box, Crop, Source, plane_shape, planes_of, remembering, stack_sizes
+from mrfstudio.gui.planes import (
+    At,
+    Box,
+    Crop,
+    Source,
+    plane_shape,
+    planes_of,
+    quick_planes,
+    remembering,
+    stack_sizes,
+)
 from mrfstudio.gui.shading import Look, first_look
 from mrfstudio.restore.gallery import Sample
 from mrfstudio.restore.recipe import Recipe
@@ -80,7 +90,7 @@ class Subject:
     @classmethod
     def of(cls, image: Image, name: str, clean: np.ndarray | None = None, **more: Any) -> "Subject":
         at = {axis: size // 2 if axis == "Z" else 0 for axis, size in stack_sizes(image).items()}
-        source = planes_of(image.data, image)
+        source = quick_planes(image)
         look = first_look(image, source if clean is None else planes_of(clean, image), at)
         original = None if clean is None else Original.of(clean, image)
         return cls(image, name, remembering(source, max(4, len(look.shown(at)))), at, look, original, **more)
@@ -98,7 +108,7 @@ class Run:
     mask_version: int
     crop: Crop | None = None
     sources: dict[str, Source] = field(default_factory=dict)
-    """By name: estimate; while it runs, sample; once finished, perhaps std."""
+    """By name: estimate and removed; while it runs, sample; once finished, perhaps std."""
     result: "Result | None" = None
     seconds: float = 0.0
     saved: bool = False

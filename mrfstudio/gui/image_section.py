@@ -4,7 +4,6 @@ from PySide6.QtWidgets import QCheckBox
 
 from mrfstudio.gui.controls import Choice, Line, Section, button, label, row
 from mrfstudio.gui.opening import Opener
-from mrfstudio.gui.planes import sizes
 from mrfstudio.gui.studio import Studio
 from mrfstudio.gui.words import summary
 
@@ -30,7 +29,7 @@ class ImageSection(Section):
 
     def _refresh(self) -> None:
         subject = self._document.subject
-        image, lengths = subject.image, sizes(subject.image)
+        image, lengths = subject.image, subject.image.sizes
         self.name.setText(subject.name)
         self.summary.setText(summary(image))
         self.series.set_options((i, f"{i + 1}. {name}") for i, name in enumerate(image.series_names))

@@ -1,6 +1,7 @@
 """From the document to a job, on the whole image or a crop, and from its outcome to sources for the panes."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Literal
@@ -10,6 +11,7 @@ import numpy as np
 from mrfstudio.gui.document import FREE_OF_ESTIMATES, Document, Run
 from mrfstudio.gui.planes import At, Crop, Source, planes_of
 from mrfstudio.restore.recipe import Recipe
+from mrfstudio.restore.scores import removed
 
 if TYPE_CHECKING:
     from mrfstudio.restore.job import Job
@@ -42,28 +44,38 @@ class Work:
     def expose(self) -> None:
         """Give the run sources, which may be read only between the job's steps."""
         sample, estimate = partial(self._frame, "sample"), partial(self._frame, "estimate")
-        self.run.sources = {"sample": self._placed(sample), "estimate": self._placed(estimate)}
+        self.run.sources = {"sample": self._placed(sample), **self._outcome(estimate)}
 
     def finish(self) -> Run:
         result = replace(self._job.result(), recipe=self.run.recipe)
-        sources = {"estimate": self._placed(planes_of(result.image, self._image))}
+        sources = self._outcome(planes_of(result.image, self._image))
         if result.std is not None:
-            sources["std"] = self._placed(planes_of(result.std, self._image), around=self._nothing)
+            sources["std"] = self._placed(planes_of(result.std, self._image), _zeros)
         self.run.seconds = time.monotonic() - self._started
         self.run.result, self.run.sources = result, sources
         del self._job
         return self.run
 
+    def _outcome(self, estimate: Source) -> dict[str, Source]:
+        noisy = planes_of(self._image.data, self._image)
+
+        def difference(at: At, rows: slice, columns: slice) -> np.ndarray:
+            return removed(noisy(at, rows, columns), estimate(at, rows, columns))
+
+        return {"estimate": self._placed(estimate), "removed": self._placed(difference, _zeros)}
+
     def _frame(self, what: Literal["sample", "estimate"], at: At, rows: slice, columns: slice) -> np.ndarray:
         at = {axis: index for axis, index in at.items() if axis in self._image.axes}
         return self._job.frame(what, rows, columns, at)
 
-    def _nothing(self, at: At, rows: slice, columns: slice) -> np.ndarray:
-        return np.zeros(self._subject.source(at, rows, columns).shape, np.float32)
-
-    def _placed(self, source: Source, around: Source | None = None) -> Source:
+    def _placed(self, source: Source, around: Callable[[Source], Source] = lambda noisy: noisy) -> Source:
+        """Around a crop goes the input, or something made from it."""
         crop, subject = self.run.crop, self._subject
-        return crop.placed(source, around or subject.source, subject.shape) if crop else source
+        return crop.placed(source, around(subject.source), subject.shape) if crop else source
+
+
+def _zeros(like: Source) -> Source:
+    return lambda at, rows, columns: np.zeros(like(at, rows, columns).shape, np.float32)
 
 
 def _for_crop(asked: Recipe, whole: Recipe) -> Recipe:

@@ -4,10 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
 from mrfstudio.gui.document import Document
-from mrfstudio.gui.planes import At, Source, filtered, planes_of
+from mrfstudio.gui.planes import Source, filtered, planes_of
 from mrfstudio.restore import scores
 
 WAITING = "Press Denoise, and the result will appear here."
@@ -32,17 +30,6 @@ def _of_run(name: str) -> Callable[[Document], Source | None]:
 _estimate = _of_run("estimate")
 
 
-def _removed(document: Document) -> Source | None:
-    noisy, restored = document.subject.source, _estimate(document)
-    if restored is None:
-        return None
-
-    def read(at: At, rows: slice, columns: slice) -> np.ndarray:
-        return scores.removed(noisy(at, rows, columns), restored(at, rows, columns))
-
-    return read
-
-
 def _edges(document: Document) -> Source | None:
     restored = _estimate(document)
     return restored and filtered(restored, document.subject.shape, scores.edges)
@@ -65,7 +52,7 @@ CHOICES = {
     "removed": Layer(
         "Removed noise",
         "The input minus the result. If you can see the picture in it, lower the strength.",
-        _removed,
+        _of_run("removed"),
         shading="difference",
     ),
     "uncertainty": Layer(

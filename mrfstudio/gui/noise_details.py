@@ -15,7 +15,7 @@ from mrfstudio.gui.controls import Choice, Line, Problem, button, column, having
 from mrfstudio.gui.document import Subject, Topic
 from mrfstudio.gui.forms import Form
 from mrfstudio.gui.lanes import explain
-from mrfstudio.gui.planes import At, Box, View, planes_of, sizes
+from mrfstudio.gui.planes import At, Box, View, planes_of
 from mrfstudio.gui.plot import Plot, card
 from mrfstudio.gui.shading import Look
 from mrfstudio.gui.studio import Studio
@@ -83,7 +83,7 @@ def _measure(subject: Subject, at: At, box: Box, missing: np.ndarray | None) -> 
         raise ImageError(f"Mark a region of at least {MIN_SIDE} × {MIN_SIDE} pixels.")
     pixels = _pixels(subject, at, box)[:, None]
     mask = None if missing is None else np.broadcast_to(missing[box.slices], pixels.shape)
-    colour, count = sizes(subject.image).get("S", 1) >= 3, len(subject.look.channels)
+    colour, count = subject.image.sizes.get("S", 1) >= 3, len(subject.look.channels)
     parts = zip(
         np.split(pixels, count), [None] * count if mask is None else np.split(mask, count), strict=True
     )

@@ -135,7 +135,7 @@ class Opener(QObject):
             if subject.look.opaque is not None:
                 alpha = (slice(None),) * subject.image.axes.index("S") + (-1,)
                 after[alpha] = before[alpha]
-            return Subject.of(replace(subject.image, data=after, notes=()), name, before)
+            return Subject.of(replace(subject.image, data=after, notes=(), pyramid=()), name, before)
 
         self._replace(work)
 

@@ -24,7 +24,7 @@ class Patch:
 class Pane(QFrame):
     def __init__(self, camera: Camera, marks: Marks, layer: Layer, heading: QWidget) -> None:
         super().__init__()
-        having(self, objectName="card")
+        having(self, objectName="pane")
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
         self.setMinimumWidth(150)
         self._camera = camera
@@ -39,9 +39,7 @@ class Pane(QFrame):
         bar.setStretchFactor(self.figure, 1)
         top = framed(bar)
         top.setFixedHeight(self.fontMetrics().height() + 15)
-        layout = column(top, self.canvas, spacing=0)
-        layout.setContentsMargins(0, 0, 0, 7)
-        self.setLayout(layout)
+        self.setLayout(column(top, self.canvas, spacing=0))
 
     def set_layer(self, layer: Layer) -> None:
         """The old picture stays until the new one has been read, so that nothing flashes."""

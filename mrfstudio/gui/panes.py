@@ -19,6 +19,8 @@ from mrfstudio.gui.words import length, number
 from mrfstudio.gui.worker import Report
 
 MISSING = np.array([[0, 0, 0, 0], [255, 60, 90, 170]], np.uint8)
+COARSEST_LIVE = 2.0
+"""Sampling waits while a frame is read, so frames of a large image are coarser than still pictures."""
 MAX_SCORED_LIVE = 512**2
 MAX_SCORED = 4096**2
 CURSORS = {Tool.PAN: Qt.CursorShape.OpenHandCursor}
@@ -171,11 +173,15 @@ class Panes(QWidget):
     def _read(self) -> None:
         if not self._document.is_open:
             return
-        view, edition, still, live = self._view(), self._edition, self._sources(False), self._sources(True)
-        self._reading.submit(partial(_read, edition, view, still, None), self._show, keep_late=True)
-        self._runner.watch(
-            partial(_read, edition, view, live, self._scorer(MAX_SCORED_LIVE)) if live else None
+        view, edition, live = self._view(), self._edition, self._sources(True)
+        self._reading.submit(
+            partial(_read, edition, view, self._sources(False), None), self._show, keep_late=True
         )
+        if view.box.rows.step > 1:
+            view = self._view(self._camera.visible(COARSEST_LIVE))
+        read, score = partial(_read, edition, view), self._scorer(MAX_SCORED_LIVE)
+        quick = [(pane, source) for pane, source in live if pane is self.sample] or live
+        self._runner.watch((lambda full: read(live, score) if full else read(quick, None)) if live else None)
         self._draw_mask()
 
     def _scorer(self, limit: int) -> Callable[[Pane, Source], str | None] | None:

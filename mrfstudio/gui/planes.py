@@ -27,18 +27,14 @@ AXIS_NAMES = {
 }
 
 
-def sizes(image: Image) -> dict[str, int]:
-    return dict(zip(image.axes, image.data.shape, strict=True))
-
-
 def plane_shape(image: Image) -> tuple[int, int]:
-    rows, columns = (sizes(image)[axis] for axis in image.plane_axes)
+    rows, columns = (image.sizes[axis] for axis in image.plane_axes)
     return rows, columns
 
 
 def stack_sizes(image: Image) -> dict[str, int]:
     """The axes that pick a plane."""
-    return {axis: size for axis, size in sizes(image).items() if axis not in image.plane_axes + "S"}
+    return {axis: size for axis, size in image.sizes.items() if axis not in image.plane_axes + "S"}
 
 
 def as_slice(indices: range) -> slice:
@@ -47,12 +43,21 @@ def as_slice(indices: range) -> slice:
 
 def planes_of(data: Any, like: Image) -> Source:
     """`data` has the axes of `like`, and may be lazy."""
+    return _planes(data.__getitem__, like)
+
+
+def quick_planes(image: Image) -> Source:
+    """To look at only: zoomed out, they may come from the file's own smaller copies."""
+    return _planes(image.preview, image)
+
+
+def _planes(take: Callable[[tuple[Any, ...]], Any], like: Image) -> Source:
     order = like.plane_axes + "S" * ("S" in like.axes)
     kept = [axis for axis in like.axes if axis in order]
 
     def read(at: At, rows: slice, columns: slice) -> np.ndarray:
         index = {**at, "S": slice(None), order[0]: rows, order[1]: columns}
-        block = np.asarray(data[tuple(index[axis] for axis in like.axes)])
+        block = np.asarray(take(tuple(index[axis] for axis in like.axes)))
         return block.transpose([kept.index(axis) for axis in order])
 
     return read
@@ -127,7 +132,7 @@ class Crop:
         index = {axis: slice(i, i + 1) for axis, i in self.at.items() if axis != "C"}
         index |= dict(zip(image.plane_axes, self.box.slices, strict=True))
         data = image.data[tuple(index.get(axis, slice(None)) for axis in image.axes)]
-        return replace(image, data=np.array(data))
+        return replace(image, data=np.array(data), pyramid=())
 
     def placed(self, part: Source, around: Source, shape: tuple[int, int]) -> Source:
         """`part`, which was made from `cut`, back in its place."""

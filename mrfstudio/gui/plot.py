@@ -3,12 +3,12 @@
 import math
 
 import pyqtgraph as pg
-from PySide6.QtCore import Qt, Slot
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QColor, QFont, QPen
 from PySide6.QtWidgets import QFrame, QWidget
 
 from mrfstudio.gui.controls import Line, Part, column, framed, row
-from mrfstudio.gui.theme import theme
+from mrfstudio.gui.theme import Colours, theme
 from mrfstudio.gui.words import compact
 
 
@@ -40,6 +40,8 @@ class Axis(pg.AxisItem):
 class Plot(pg.PlotWidget):
     """It does not pan, zoom or offer a menu: its owner sets the ranges."""
 
+    _colours: Colours | None = None
+
     def __init__(self) -> None:
         self.left, self.bottom = Axis("left", maxTickLength=0), Axis("bottom", maxTickLength=0)
         super().__init__(
@@ -60,7 +62,6 @@ class Plot(pg.PlotWidget):
         self.left.setWidth(self.fontMetrics().horizontalAdvance("0.888 M") + 2)
         self.left.setGrid(255)
         self._inks: list[tuple[pg.PlotCurveItem, str, float]] = []
-        theme().changed.connect(self.recolour)
 
     def curve(self, colour: str, width: float = 1.6) -> pg.PlotCurveItem:
         """`colour` names one of the theme's."""
@@ -76,9 +77,13 @@ class Plot(pg.PlotWidget):
         self.view.addItem(dots)
         return dots
 
-    @Slot()
+    def changeEvent(self, event: QEvent) -> None:
+        if self._colours not in (None, theme().colours):
+            self.recolour()
+        super().changeEvent(event)
+
     def recolour(self) -> None:
-        colours = theme().colours
+        colours = self._colours = theme().colours
         self.setBackground(colours.panel)
         self.left.setPen(None)
         self.bottom.setPen(colours.edge)

@@ -63,7 +63,7 @@ class Previewer(QObject):
             self._lane.cancel()
             document.set_preview(None)
         elif document.plan_holds():
-            crop = Crop(document.at, self._studio.camera.visible(stepped=False).middle(MAX_AREA))
+            crop = Crop(document.at, self._studio.camera.visible(coarsest=0).middle(MAX_AREA))
             if (asked := (document.recipe, document.mask.version, crop)) != self._asked:
                 self._asked = asked
                 self._submit(Crop(crop.at, crop.box.middle(FIRST_AREA)), then=crop)

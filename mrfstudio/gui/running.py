@@ -69,7 +69,7 @@ class Runner(QObject):
     def pause(self) -> None:
         """Pause, or go on."""
         paused = self._document.phase is Phase.RUNNING
-        self._wish(paused=paused, single_steps=0)
+        self._wish(paused=paused, single_steps=0, frame_wanted=True)
         self._document.set_phase(Phase.PAUSED if paused else Phase.RUNNING)
 
     def step(self) -> None:
@@ -88,8 +88,11 @@ class Runner(QObject):
         self._wish(pace=pace)
         self.pace_changed.emit()
 
-    def watch(self, read: Callable[[], Any] | None) -> None:
-        """Have `read` called between steps. What it returns comes back as a report's frame."""
+    def watch(self, read: Callable[[bool], Any] | None) -> None:
+        """Have `read` called between steps. What it returns comes back as a report's frame.
+
+        It is told whether there is time for a full frame, or only for the live sample.
+        """
         self._wish(watch=read, frame_wanted=True)
 
     def stop_following(self) -> None:
@@ -113,7 +116,12 @@ class Runner(QObject):
         document, earlier = self._document, self._document.unsaved
         if not document.is_idle:
             return
-        if earlier and not crop and earlier.seconds > SECONDS_WORTH_KEEPING:
+        if (
+            earlier
+            and earlier.result
+            and not crop
+            and earlier.result.trace.seconds.max(initial=0) > SECONDS_WORTH_KEEPING
+        ):
             detail = "It has not been saved, and the new result will take its place."
             if not self._studio.prompts.ask("Replace the result?", detail, "Replace"):
                 return

@@ -7,7 +7,7 @@ import numpy as np
 
 from mrfstudio.fields.degrade import extremes
 from mrfstudio.files import Image
-from mrfstudio.gui.planes import At, Box, Source, plane_shape, sizes
+from mrfstudio.gui.planes import At, Box, Source, plane_shape
 
 MAX_COMPOSITE = 8
 WHITE = "#ffffff"
@@ -67,7 +67,7 @@ def _apart(low: float, high: float) -> tuple[float, float]:
 
 def first_look(image: Image, source: Source, at: At) -> Look:
     """Contrast and colours for an image just opened, judged from the middle of one plane."""
-    count, samples, dtype = sizes(image).get("C", 1), sizes(image).get("S", 1), image.data.dtype
+    count, samples, dtype = image.sizes.get("C", 1), image.sizes.get("S", 1), image.data.dtype
     opaque = (float(np.iinfo(dtype).max) if dtype.kind in "iu" else 1.0) if samples in (2, 4) else None
     can_compose = 1 < count <= MAX_COMPOSITE and samples == 1
     look = Look((), can_compose, can_compose, opaque)
@@ -141,4 +141,6 @@ def shade_amount(values: np.ndarray, look: Look) -> tuple[np.ndarray, float]:
 
 
 def _reach(amounts: np.ndarray) -> float:
-    return automatic_levels(amounts, 0.5)[1] if (amounts > 0).any() else 1.0
+    some = amounts[(amounts > 0) & (amounts < np.inf)]
+    some = some[:: len(some) // 20_000 | 1]
+    return float(np.percentile(some, 99.5)) if some.size else 1.0

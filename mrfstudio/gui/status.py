@@ -57,7 +57,7 @@ class Status(QStatusBar):
         if phase is Phase.IDLE:
             return
         if phase is Phase.STOPPING:
-            self.message.setText("Stopping…")
+            self.message.setText("Stopped. Putting the result so far together…")
             return
         if self._report is None:
             self.progress.setValue(0)

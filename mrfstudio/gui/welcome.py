@@ -1,8 +1,7 @@
 """What shows with nothing open: a place to drop a file, recent files, and the samples."""
 
-from functools import partial
+from functools import cache, partial
 
-import numpy as np
 from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QImage, QPainter, QPainterPath, QPaintEvent, QShowEvent
 from PySide6.QtWidgets import QGridLayout, QLabel, QPushButton, QScrollArea, QSizePolicy, QWidget
@@ -21,11 +20,12 @@ COLUMNS = 4
 RECENT_SHOWN = 4
 
 
+@cache
 def _thumbnail(sample: Sample) -> QImage:
     scene = sample.draw()
     subject = Subject.of(scene.noisy, sample.title, scene.clean)
     view = View(subject.at, subject.look.shown(subject.at), Box.whole(subject.shape))
-    values: np.ndarray = view.read(subject.source)
+    values = view.read(subject.source)
     return Picture.of(shade(values, subject.look, view.channels), view.box).image
 
 

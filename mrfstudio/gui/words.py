@@ -7,7 +7,7 @@ import numpy as np
 
 from mrfstudio.errors import SettingError
 from mrfstudio.files import Image
-from mrfstudio.gui.planes import AXIS_NAMES, plane_shape, sizes, stack_sizes
+from mrfstudio.gui.planes import AXIS_NAMES, plane_shape, stack_sizes
 
 _PLURALS = {"Z": "slices", "T": "time points", "C": "channels", "R": "positions", "λ": "wavelengths"}
 
@@ -46,7 +46,7 @@ def summary(image: Image) -> str:
     rows, columns = plane_shape(image)
     dtype = image.data.dtype
     depth = f"{8 * dtype.itemsize}-bit" + {"f": " float", "i": " signed"}.get(dtype.kind, "")
-    parts = [f"{columns} × {rows}", depth + " colour" * (sizes(image).get("S", 1) >= 3)]
+    parts = [f"{columns} × {rows}", depth + " colour" * (image.sizes.get("S", 1) >= 3)]
     stack = stack_sizes(image).items()
     parts += [f"{size} {_PLURALS.get(axis, f'along {axis}')}" for axis, size in stack if size > 1]
     if size := (image.pixel_size or {}).get(image.plane_axes[1]):
@@ -101,4 +101,4 @@ def typed(text: str, lists: bool = False) -> Any:
 
 
 def axes_in_words(image: Image) -> str:
-    return " × ".join(f"{AXIS_NAMES.get(axis, axis).lower()} {size}" for axis, size in sizes(image).items())
+    return " × ".join(f"{AXIS_NAMES.get(axis, axis).lower()} {size}" for axis, size in image.sizes.items())

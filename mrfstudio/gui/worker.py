@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from mrfstudio.restore.job import Job, Progress
     from mrfstudio.sampling.trace import Trace
 
-FRAMES_A_SECOND = 30
+FRAMES_A_SECOND = 28
+FULL_FRAME_SHARE = 0.02
+"""At full speed, the share of the time that goes on reading more than the live sample."""
 
 
 class Order:
@@ -33,7 +35,7 @@ class Order:
         self.abandoned = False
         self.schedule: Schedule | None = None
         """An edit that waits to be applied."""
-        self.watch: Callable[[], Any] | None = None
+        self.watch: Callable[[bool], Any] | None = None
         """Reads a frame; called between steps."""
         self.frame_wanted = False
         """The view has moved, so a frame is due even if no sweep has run."""
@@ -88,7 +90,7 @@ class _Shift:
         self._progress: Progress | None = None
         self._traces: list[tuple[int, Trace]] = []
         self._news = False
-        self._step_due = self._frame_due = time.monotonic()
+        self._step_due = self._frame_due = self._full_due = time.monotonic()
 
     def work(self) -> None:
         order, job = self._order, self._job
@@ -136,11 +138,15 @@ class _Shift:
     def _report(self) -> None:
         order, now = self._order, time.monotonic()
         if self._progress and self._owes_report() and now >= self._frame_due:
-            order.set(drawn=False, frame_wanted=False)
+            with order.changed:
+                full = order.frame_wanted or order.paused or bool(order.pace) or now >= self._full_due
+                order.drawn = order.frame_wanted = False
             # Counted from when it was due, so that steps a little shorter than a frame do not halve the rate.
             self._frame_due = max(self._frame_due + 1 / FRAMES_A_SECOND, now)
             watch, traces, self._traces, self._news = order.watch, self._traces, [], False
-            self._worker.reported.emit(order, Report(self._progress, traces, watch and watch()))
+            self._worker.reported.emit(order, Report(self._progress, traces, watch and watch(full)))
+            if full:
+                self._full_due = now + (time.monotonic() - now) / FULL_FRAME_SHARE
 
     def _edit(self) -> None:
         if self._progress is None:

@@ -11,6 +11,7 @@ from PIL import ImageDraw, ImageFilter, ImageFont
 from mrfstudio.fields import degrade
 from mrfstudio.files import Image
 from mrfstudio.restore.recipe import Recipe
+from mrfstudio.sampling.schedule import Schedule
 
 
 @dataclass(frozen=True)
@@ -130,8 +131,16 @@ def _rings() -> Scene:
     return Scene(Image.from_array(degrade.flips(clean, 0.25)), clean)
 
 
+# Hotter at first than it needs to be, so that one sees the picture freeze out of the noise.
+_FROM_HOT = Recipe(schedule=Schedule.geometric(4, 0.2, 100))
 SAMPLES = (
-    Sample("The classic", "20 % of pixels flipped, annealed beside a 3×3 median", _horse, beside="median"),
+    Sample(
+        "The classic",
+        "20 % of pixels flipped, annealed beside a 3×3 median",
+        _horse,
+        _FROM_HOT,
+        beside="median",
+    ),
     Sample("Photograph", "Heavy grain, removed with no settings at all", _camera, pace=5),
     Sample("Fluorescence stack", "Two channels and five slices, with few photons", _cells, pace=None),
     Sample("Colour photograph", "Speckles of colour go, and the whiskers stay", _cat, pace=5),

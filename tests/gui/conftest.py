@@ -1,0 +1,194 @@
+import threading
+
+import numpy as np
+import PIL.Image
+import pytest
+from PySide6.QtCore import QEvent, QPointF, QSettings, Qt, QThread, QTimer
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QPushButton
+
+from mrfstudio.fields import degrade
+from mrfstudio.gui.window import MainWindow
+
+PATIENCE = 40_000  # ms; the first run compiles its kernels
+LEFT, NONE = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
+
+
+class User:
+    """Works the window through its widgets, and answers its dialogs from a list."""
+
+    def __init__(self, qtbot, folder):
+        self.qtbot, self.folder = qtbot, folder
+        self.answers, self.asked = [], []
+        self.window = MainWindow(QSettings(str(folder / "settings.ini"), QSettings.Format.IniFormat))
+        self.document, self.commands = self.window.document, self.window.commands
+        self.window.resize(1280, 720)
+        self.window.show()
+        self._watch = QTimer(self.window, interval=5)
+        self._watch.timeout.connect(self._answer)
+        self._watch.start()
+
+    def _answer(self):
+        if (dialog := QApplication.activeModalWidget()) is None:
+            return
+        buttons = {button.text(): button for button in dialog.findChildren(QPushButton)}
+        self.asked.append(dialog.windowTitle())
+        if not self.answers:
+            dialog.reject()
+            raise AssertionError(f"Nobody expected the dialog with the buttons {list(buttons)}")
+        answer = self.answers.pop(0)
+        if callable(answer):
+            answer(dialog)
+        elif isinstance(dialog, QFileDialog):
+            dialog.findChild(QLineEdit, "fileNameEdit").setText(str(answer))
+            dialog.accept()
+        else:
+            buttons[answer].click()
+
+    @property
+    def space(self):
+        return self.window.workspace
+
+    @property
+    def panes(self):
+        return self.space.panes
+
+    @property
+    def notice(self):
+        return self.window.banner.text.text() if self.window.banner.isVisible() else ""
+
+    @property
+    def result(self):
+        return self.document.runs[-1].result
+
+    def wait(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE)
+
+    def settle(self):
+        parts = (self.window.studio, self.window.planner, self.panes, self.space.previewer)
+        self.wait(lambda: not any(part.busy for part in parts))
+
+    def click(self, widget, *answers):
+        self.answers += answers
+        assert widget.isEnabled()
+        assert widget.isVisible()
+        self.qtbot.mouseClick(widget, LEFT, pos=QPointF(8, widget.height() / 2).toPoint())
+
+    def press(self, name, *answers):
+        """A button of the toolbar."""
+        self.click(self.window.bar.widgetForAction(getattr(self.commands, name)), *answers)
+
+    def command(self, name, *answers):
+        self.answers += answers
+        assert getattr(self.commands, name).isEnabled()
+        getattr(self.commands, name).trigger()
+        self.settle()
+
+    def choose(self, choice, text):
+        index = choice.findText(text, Qt.MatchFlag.MatchContains)
+        assert index >= 0
+        choice.setCurrentIndex(index)
+        choice.activated.emit(index)
+
+    def type(self, editor, text):
+        editor.selectAll()
+        self.qtbot.keyClick(editor, Qt.Key.Key_Delete)
+        self.qtbot.keyClicks(editor, text)
+        self.qtbot.keyClick(editor, Qt.Key.Key_Return)
+
+    def mouse(self, widget, kind, point, button=LEFT, held=LEFT):
+        event = QMouseEvent(
+            kind, point, widget.mapToGlobal(point), button, held, Qt.KeyboardModifier.NoModifier
+        )
+        QApplication.sendEvent(widget, event)
+
+    def hover(self, widget, point):
+        self.mouse(widget, QEvent.Type.MouseMove, point, NONE, NONE)
+
+    def drag(self, widget, start, end):
+        self.mouse(widget, QEvent.Type.MouseButtonPress, start)
+        for point in ((start + end) / 2, end):
+            self.mouse(widget, QEvent.Type.MouseMove, point, NONE)
+        self.mouse(widget, QEvent.Type.MouseButtonRelease, end, held=NONE)
+
+    def over(self, x, y):
+        """The middle of a pixel, in a pane."""
+        return self.window.studio.camera.to_pane(QPointF(x + 0.5, y + 0.5))
+
+    def open(self, path, *answers):
+        self.press("open", path, *answers)
+        self.settle()
+
+    def finish(self):
+        self.wait(lambda: self.document.live is None)
+        self.settle()
+        return self.result
+
+    def denoise(self):
+        self.press("denoise")
+        return self.finish()
+
+    def step_to(self, sweep):
+        trace = lambda: self.space.annealing.trace.sweeps  # noqa: E731
+        for done in range(trace() if self.document.live else 0, sweep):
+            self.press("step")
+            self.wait(lambda done=done: trace() > done)
+
+    def leave(self):
+        self._watch.stop()
+        if self.window.isVisible():
+            self.window.leave()
+        assert not any(thread.isRunning() for thread in self.window.findChildren(QThread))
+        self.window.deleteLater()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+@pytest.fixture
+def sit_down(qtbot, tmp_path):
+    """Opens a window. Every thread that it started must have ended once it is closed."""
+    QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
+    before, users = set(threading.enumerate()), []
+
+    def sit_down():
+        users.append(User(qtbot, tmp_path))
+        return users[-1]
+
+    yield sit_down
+    unused = [answer for user in users for answer in user.answers]
+    for user in users:
+        user.leave()
+    assert not unused, "an expected dialog never came"
+    # Qt's own threads appear to Python as dummies, and are checked in `leave`.
+    left = [t for t in set(threading.enumerate()) - before if not isinstance(t, threading._DummyThread)]
+    # The pools of the samplers and of zarr belong to the process, not to a window.
+    assert not [
+        thread for thread in left if not thread.name.startswith(("mrfstudio-sweep", "zarr", "asyncio"))
+    ]
+
+
+@pytest.fixture
+def user(sit_down):
+    return sit_down()
+
+
+@pytest.fixture
+def disc():
+    y, x = np.ogrid[:72, :96]
+    return np.where(np.hypot(y - 36, x - 48) < 25, 255, 0).astype(np.uint8)
+
+
+@pytest.fixture
+def flipped(tmp_path, disc):
+    PIL.Image.fromarray(degrade.flips(disc, 0.15)).save(tmp_path / "flipped.png")
+    return tmp_path / "flipped.png"
+
+
+@pytest.fixture
+def shaded(disc):
+    return (disc // 3 + 50 + np.arange(96) // 2).astype(np.uint8)
+
+
+@pytest.fixture
+def grainy(tmp_path, shaded):
+    PIL.Image.fromarray(degrade.gaussian(shaded, 12)).save(tmp_path / "grainy.png")
+    return tmp_path / "grainy.png"

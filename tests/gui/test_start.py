@@ -1,0 +1,57 @@
+"""The window in a process of its own."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import PIL.Image
+import pytest
+
+SELF_TEST = (
+    "import sys, pathlib, mrfstudio.gui.self_test as s; sys.exit(s.self_test(pathlib.Path(sys.argv[1])))"
+)
+MAIN = """
+import sys, pathlib
+from PySide6.QtCore import QSettings, QTimer
+from mrfstudio.gui import app
+
+folder, path = sys.argv[1:]
+QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
+running = app.application()
+print("loaded early:", sorted({"numba", "scipy", "pyqtgraph"} & set(sys.modules)))
+
+def close_once_open():
+    for window in running.topLevelWidgets():
+        if isinstance(window, app.MainWindow) and window.document.is_open:
+            print(running.platformName(), window.document.subject.name)
+            window.close()
+
+timer = QTimer(interval=20)
+timer.timeout.connect(close_once_open)
+timer.start()
+sys.exit(app.main(pathlib.Path(path)))
+"""
+
+
+def run(*command, **settings):
+    unset = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    environment = {name: value for name, value in os.environ.items() if name not in unset} | settings
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+    assert "Traceback" not in done.stderr
+    return done.stdout
+
+
+def test_the_self_test_needs_no_display_and_leaves_no_settings(tmp_path):
+    said = run(sys.executable, "-c", SELF_TEST, tmp_path / "window.png", XDG_CONFIG_HOME=str(tmp_path))
+    assert "passed" in said
+    assert [path.name for path in tmp_path.iterdir()] == ["window.png"]
+    with PIL.Image.open(tmp_path / "window.png") as screenshot:
+        assert screenshot.width >= 1280
+
+
+@pytest.mark.skipif(not shutil.which("xvfb-run"), reason="needs xvfb-run")
+def test_the_window_opens_a_file_on_a_real_display(tmp_path, flipped):
+    said = run("xvfb-run", "-a", sys.executable, "-c", MAIN, tmp_path, flipped)
+    assert said.splitlines()[:2] == ["loaded early: []", "xcb flipped.png"]
