@@ -39,7 +39,7 @@ class Channel:
 
     @cached_property
     def spectrum(self) -> Spectrum:
-        return measure_spectrum(*self.evened)
+        return measure_spectrum(*self.evened, float(self.blocks.planes.var()))
 
     def level(self, spectrum: Spectrum) -> float:
         """The noise's variance over the curve's."""

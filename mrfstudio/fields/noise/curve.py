@@ -56,7 +56,10 @@ def fit_curve(blocks: Blocks, at_floor: np.ndarray, at_ceiling: np.ndarray) -> t
         """With `counts`, the floor means that no photon came, not that a darker value was cut off."""
         clipped = at_ceiling if counts else np.maximum(at_floor, at_ceiling)
         live = replace(blocks, usable=blocks.usable & ~dead & (blocks.around(dead) == 0))
-        live = replace(live, usable=live.usable & (clipped < MOST_CLIPPED) & ~constant)
+        unclipped = live.usable & ~constant & (np.maximum(clipped, live.activity(clipped)) < 0.03)
+        if unclipped.sum() < 0.2 * live.usable.sum() or counts:
+            unclipped = live.usable & ~constant & (clipped < MOST_CLIPPED)
+        live = replace(live, usable=unclipped)
         if live.usable.sum() < max(1, 0.01 * blocks.usable.sum()):
             return None, live
         kept = _variance_kept(at_ceiling) * (1 if counts else _variance_kept(at_floor))
@@ -68,7 +71,7 @@ def fit_curve(blocks: Blocks, at_floor: np.ndarray, at_ceiling: np.ndarray) -> t
     speckled = dark & (coarse < 2.5 * fine)
     if speckled.sum() <= max(0.5 * dark.sum(), 0.05 * np.sum(blocks.usable & ~constant)):
         return curve, live
-    if curve and not curve.gain and live.usable.mean() > 0.25 and not _coarse_steps(blocks, speckled):
+    if curve and not curve.gain and live.usable.mean() > 0.15 and not _coarse_steps(blocks, speckled):
         return curve, live
     return attempt(constant & (at_floor == 0), counts=True)
 

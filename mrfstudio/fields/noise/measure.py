@@ -50,14 +50,11 @@ def _in_colour(channels: Sequence[Channel], facts: Sequence[Noise]) -> tuple[Noi
     trend = np.sqrt(np.mean((np.array(scales) / typical[:, None]) ** 2, axis=0))
     coefficients = np.tensordot(OPPONENT.astype(np.float32), [blocks.coefficients for blocks in evened], 1)
     planes = np.tensordot((OPPONENT / typical).astype(np.float32), [blocks.planes for blocks in evened], 1)
-    spectra = [
-        measure_spectrum(
-            replace(evened[0], coefficients=coefficients[c], planes=planes[c], usable=usable),
-            trend,
-            chroma=c > 0,
-        )
-        for c in range(3)
-    ]
+    contrast = float(planes.var(axis=(1, 2, 3)).sum())
+    spectra: list[Spectrum] = []
+    for c in range(3):
+        component = replace(evened[0], coefficients=coefficients[c], planes=planes[c], usable=usable)
+        spectra.append(measure_spectrum(component, trend, contrast, spectra[0] if c else None))
     variance, fine = np.mean([(spectrum.variance, spectrum.fine) for spectrum in spectra], axis=0)
     common = Spectrum(variance, WHITE, fine, spectra[0].strongest)
     shares = [max(np.sqrt(spectrum.variance / (variance or 1)), 1e-3) for spectrum in spectra]
