@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 Ranges = tuple[range, ...]
+BAND_SAMPLES = 1 << 21
 
 
 class LazyArray:
@@ -73,7 +74,7 @@ def as_slices(ranges: Sequence[range]) -> tuple[slice, ...]:
     return tuple(slice(r.start, r.stop if r.stop >= 0 else None, r.step) for r in ranges)
 
 
-def slabs(shape: Sequence[int], samples: int = 1 << 21) -> Iterator[tuple[slice, ...]]:
+def slabs(shape: Sequence[int], samples: int = BAND_SAMPLES) -> Iterator[tuple[slice, ...]]:
     """Indices that cover an array in storage order, each taking at most `samples`."""
     axis = next(i for i in range(len(shape)) if math.prod(shape[i + 1 :]) <= samples)
     step = samples // math.prod(shape[axis + 1 :])

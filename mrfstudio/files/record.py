@@ -3,10 +3,11 @@
 import json
 import math
 from dataclasses import replace
+from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import mrfstudio
 from mrfstudio.errors import Error, FileError
 from mrfstudio.files.atomic import checksum
 from mrfstudio.files.axes import Layout
@@ -17,10 +18,8 @@ from mrfstudio.files.units import known, micrometres, seconds
 FORMAT = 1
 KEY = "mrfstudio"
 APPLICATION = "MRF Studio"
-
-
-def software() -> str:
-    return f"{APPLICATION} {mrfstudio.__version__}"
+VERSION = import_module("mrfstudio").__version__  # A plain import would count as one of every layer above.
+SOFTWARE = f"{APPLICATION} {VERSION}"
 
 
 def stamp(path: Path) -> tuple[int, int]:
@@ -31,11 +30,19 @@ def stamp(path: Path) -> tuple[int, int]:
 def source_checksum(like: Image) -> str | None:
     """None if there is no source, or if it is no longer the file that was opened."""
     try:
-        if like.path and like.carried.stamp in (None, stamp(Path(like.path))):
+        if like.path and not like.carried.stamp:
             return checksum(like.path)
+        if like.path and like.carried.stamp == stamp(like.path):
+            return checksum(like.path) if like.path.is_dir() else _remembered(like.path, like.carried.stamp)
     except (OSError, FileError):
         pass
     return None
+
+
+@lru_cache(maxsize=1)
+def _remembered(path: Path, _stamp: tuple[int, int]) -> str:
+    """A file of fifty series is read through once, not once for each result."""
+    return checksum(path)
 
 
 def make_record(layout: Layout, recipe: str | None, sha256: str | None) -> dict[str, Any]:
@@ -43,7 +50,7 @@ def make_record(layout: Layout, recipe: str | None, sha256: str | None) -> dict[
     return {
         "format": FORMAT,
         "application": APPLICATION,
-        "version": mrfstudio.__version__,
+        "version": VERSION,
         "recipe": recipe,
         # The name alone: folders often hold the user's name, and results get passed around.
         "source": like.path and {"name": Path(like.path).name, "series": int(like.series), "sha256": sha256},

@@ -3,7 +3,6 @@
 import math
 import os
 import shutil
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,14 +10,15 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from mrfstudio.errors import FileError, SettingError
-from mrfstudio.files.atomic import PathLike, check_free, writing_to
+from mrfstudio.files.atomic import PathLike, check_free, name_beside, writing_to
 from mrfstudio.files.axes import Layout, usual_homes
 from mrfstudio.files.image import RGB_COLOURS, Image
 from mrfstudio.files.rounding import natural_type
 
 IMAGEJ_TYPES = ("uint8", "uint16", "int16", "float32")
 IMAGEJ_BYTES = 4_000_000_000
-ALL_TYPES = (*IMAGEJ_TYPES, "int8", "int32", "uint32", "int64", "uint64", "float64")
+OME_TYPES = (*IMAGEJ_TYPES, "int8", "int32", "uint32", "float64")
+ALL_TYPES = (*OME_TYPES, "int64", "uint64")
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,16 @@ class Format:
 
 
 TIFF = Format("TIFF", "tiff_writing")
+OME_TIFF = Format("OME-TIFF", "tiff_writing", OME_TYPES)
+OME_ZARR = Format("OME-Zarr", "ngff_writing", compressed=True)
 JPEG = Format("JPEG", "picture", ("uint8",), stacks=False, alpha=False, longest_side=65_500, compressed=True)
 FORMATS = {
     ".tif": TIFF,
     ".tiff": TIFF,
-    ".ome.tif": TIFF,
-    ".ome.tiff": TIFF,
-    ".ome.zarr": Format("OME-Zarr", "ngff_writing", compressed=True),
-    ".zarr": Format("OME-Zarr", "ngff_writing", compressed=True),
+    ".ome.tif": OME_TIFF,
+    ".ome.tiff": OME_TIFF,
+    ".ome.zarr": OME_ZARR,
+    ".zarr": OME_ZARR,
     ".png": Format("PNG", "png", ("uint8", "uint16"), stacks=False, longest_side=1_000_000, compressed=True),
     ".jpg": JPEG,
     ".jpeg": JPEG,
@@ -59,7 +61,9 @@ def suggested_suffix(like: Image) -> str:
     if everyday and not _misfit(FORMATS[".png"], like, natural_type(like)):
         return ".png"
     simple = fits_imagej(like, natural_type(like)) or (like.axes in ("YX", "YXS") and not like.pixel_size)
-    return ".tif" if simple and ".ome." not in name else ".ome.tif"
+    return (
+        ".tif" if (simple and ".ome." not in name) or natural_type(like).name not in OME_TYPES else ".ome.tif"
+    )
 
 
 def fits_imagej(like: Image, dtype: np.dtype) -> bool:
@@ -90,11 +94,11 @@ def asked_type(dtype: DTypeLike | None) -> np.dtype | None:
 
 
 def format_of(path: Path) -> Format:
-    if path.suffix.lower() not in FORMATS:
+    if not (endings := [suffix for suffix in FORMATS if path.name.lower().endswith(suffix)]):
         raise FileError(
             f"Cannot write {path}: end the name with .tif, .ome.tif, .ome.zarr, .png, .jpg or .bmp."
         )
-    return FORMATS[path.suffix.lower()]
+    return FORMATS[max(endings, key=len)]
 
 
 def check_target(
@@ -112,7 +116,8 @@ def check_target(
             )
         check_free(path, overwrite=overwrite)
         # Permissions do not tell the whole story on network drives or on Windows, so try.
-        tempfile.TemporaryFile(dir=path.parent).close()
+        (probe := name_beside(path)).touch()
+        probe.unlink()
         if not kind.compressed:
             check_room(path, math.prod(like.data.shape) * stored.itemsize)
 

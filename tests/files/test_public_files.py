@@ -2,13 +2,14 @@
 
 import json
 
+import nd2
 import numpy as np
 import PIL.Image
 import PIL.ImageOps
 import pytest
 
 from mrfstudio import FileError
-from mrfstudio.files import find_images, read, suggested_suffix, write
+from mrfstudio.files import TruncatedError, find_images, read, suggested_suffix, write
 
 UNITS = {"um": 1, "nm": 1e-3, "angstrom": 1e-4, None: 1}
 KEPT = ("axes", "pixel_size", "frame_interval", "channel_names", "channel_colours")
@@ -36,7 +37,7 @@ def test_every_series_of_every_lab_file(data, any_size):
             }
             assert image.pixel_size == (pytest.approx(size, rel=1e-6) if size else None), name
             assert len(image.series_names) == len(every), name
-            assert not image.axes_guessed, name
+            assert (image.axes_guessed, image.notes) == (False, ()), name
 
 
 @pytest.mark.parametrize("suffix", [".tif", ".ome.tif", ".ome.zarr"])
@@ -57,6 +58,19 @@ def test_vendor_channels_and_timing(data):
     assert read(data / "labfiles/181003_multi_pos_time_course_1_MMStack.ome.tif").frame_interval == 5
     leica = read(data / "labfiles/xz-example.lif")
     assert (leica.plane_axes, leica.frame_interval) == ("ZX", pytest.approx(0.53))
+
+
+@pytest.mark.parametrize("name", ["example-multichannel.nd2", "example-zstack.nd2"])
+def test_nd2_pixels_lie_where_its_library_puts_them(data, name):
+    np.testing.assert_array_equal(read(data / "labfiles" / name).data, nd2.imread(data / "labfiles" / name))
+
+
+def test_an_nd2_that_was_stopped_early(data, tmp_path):
+    whole = data / "labfiles/example-zstack.nd2"
+    (tmp_path / "a.nd2").write_bytes(whole.read_bytes().replace(b"ImageDataSeq|10!", b"NothingThere|10!"))
+    with pytest.raises(TruncatedError, match="10 of 11 planes"):
+        read(tmp_path / "a.nd2")
+    np.testing.assert_array_equal(read(tmp_path / "a.nd2", partial=True).data, read(whole).data[:10])
 
 
 def test_a_lab_file_cut_short_gives_true_planes_or_a_message(data, tmp_path):

@@ -12,7 +12,7 @@ import numpy as np
 import PIL.Image
 import pytest
 import tifffile
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import mrfstudio
@@ -53,6 +53,7 @@ def images(draw):
 @pytest.mark.parametrize("suffix", STACK_SUFFIXES)
 @given(images(), st.text())
 def test_any_image_comes_back_as_it_was_saved(suffix, image, recipe):
+    assume(suffix != ".ome.tif" or image.data.dtype != np.int64)
     with tempfile.TemporaryDirectory() as folder:
         back = read(write(f"{folder}/a{suffix}", image.data, image, recipe=recipe).path)
     np.testing.assert_array_equal(back.data, image.data, strict=True)
@@ -136,6 +137,7 @@ def test_two_inputs_of_one_name_do_not_replace_each_others_result(tmp_path, suff
         ("a.jpg", (8, 8), "YX", "u2", "JPEG cannot hold uint16"),
         ("a.jpg", (8, 8, 4), "YXS", "u1", "transparency"),
         ("a.jpg", (1, 70_000), "YX", "u1", "70,000 × 1"),
+        ("a.ome.tif", (2, 8, 8), "ZYX", "i8", "OME-TIFF cannot hold int64 .* Save it as .tif"),
         ("a.czi", (8, 8), "YX", "u1", "end the name with .tif"),
     ],
 )
@@ -162,7 +164,7 @@ def test_a_read_only_folder_is_found_before_the_work(tmp_path, source, monkeypat
 
     source.path.parent.chmod(0o555)
     if os.access(source.path.parent, os.W_OK):  # The administrator may write anywhere.
-        monkeypatch.setattr(tempfile, "TemporaryFile", refuse)
+        monkeypatch.setattr(type(source.path), "touch", refuse)
     np.testing.assert_array_equal(read(source.path).data, source.data)
     with pytest.raises(FileError, match=r"Cannot write .*Permission denied"):
         Writer(source.path.with_name("out.tif"), source)
@@ -178,7 +180,7 @@ def test_too_little_room_is_found_before_the_work(tmp_path):
 FULL_DISK = """
 import resource, sys, numpy
 from mrfstudio import FileError, files
-like = files.Image(numpy.random.default_rng(0).integers(0, 255, (600, 600), "u1"), "YX")
+like = files.Image(numpy.random.default_rng(0).integers(0, 255, (3000, 3000), "u1"), "YX")
 resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 for path in sys.argv[1:]:
     try:

@@ -69,5 +69,7 @@ def _image(source: Source, lif: Any, found: Any) -> Image:
     )
     leading = len(axes) - 2 - ("S" in axes)
     held = min(block.size, source.size - block.offset)
-    plane_bytes = strides[axes[leading]] * shape[leading]
+    plane_bytes = max(
+        strides[axes[leading]] * shape[leading], math.prod(shape[leading:]) * data.dtype.itemsize
+    )
     return source.whole_planes(image, leading, min(held // plane_bytes, math.prod(shape[:leading])))

@@ -1,6 +1,9 @@
-"""Read Nikon ND2, a frame at a time."""
+"""Read Nikon ND2. nd2 parses the description; uncompressed frames, which may be huge, are read in part."""
 
 import io
+import math
+import re
+import struct
 import threading
 from typing import Any
 
@@ -9,32 +12,33 @@ import numpy as np
 
 from mrfstudio.files.chunks import ChunkedArray
 from mrfstudio.files.image import Image
-from mrfstudio.files.source import DEFLATE_RATIO, Source
+from mrfstudio.files.lazy import Array, Reshaped, rearranged
+from mrfstudio.files.raw import RawArray
+from mrfstudio.files.source import ANY_RATIO, Source
 from mrfstudio.files.units import colour_code, known, micrometres, seconds
 
 INDEX_SIGNATURE = b"ND2 CHUNK MAP SIGNATURE 0000001!"
+TIMESTAMP_BYTES = 8
 
 
 def read(source: Source) -> Image:
-    modern = source.file.read(0, 1) != b"\0"
-    if modern and source.file.read(max(source.size - 40, 0), 32) != INDEX_SIGNATURE:
-        raise source.refusal(
-            "it is cut short: ND2 keeps its index and its description at the end, and they are missing"
-        )
-    # nd2 maps an ordinary file into memory, where every frame read would stay. It leaves this kind alone.
+    places = _frame_places(source) if source.file.read(0, 1) != b"\0" else None  # The oldest have no index.
+    # nd2 would map an ordinary file into memory, where every frame read would stay.
     stream = _Unmapped(source.resources.enter_context(source.path.open("rb")))
     file = source.resources.enter_context(nd2.ND2File(stream))  # type: ignore[arg-type]
-    attributes = file.attributes
     loops = {axis: length for axis, length in file.sizes.items() if axis not in "CYXS"}
     frame = {axis: file.sizes.get(axis, 1) for axis in "CYXS" if axis in file.sizes or axis in "YX"}
     frame_shape = (*[1] * len(loops), *frame.values())
-    frame_bytes = int(np.prod(frame_shape)) * file.dtype.itemsize
-    source.check_claim(frame_bytes, source.size, DEFLATE_RATIO if attributes.compressionType else 1)
-    source.check_decoded_whole(frame_bytes)
+    frame_bytes = math.prod(frame_shape) * file.dtype.itemsize
+    raw = places is not None and not file.attributes.compressionType
+    source.check_claim(frame_bytes, source.size, 1 if raw else ANY_RATIO)
+    source.check_decoded_whole(0 if raw else frame_bytes)
     lock = threading.Lock()
 
-    def load(position: tuple[int, ...]) -> np.ndarray:
-        index = np.ravel_multi_index(position[: len(loops)], list(loops.values())) if loops else 0
+    def load(position: tuple[int, ...]) -> Array:
+        index = int(np.ravel_multi_index(position[: len(loops)], list(loops.values()))) if loops else 0
+        if places and raw:
+            return Reshaped(_raw_frame(source, file, places[index]), frame_shape)
         with lock:
             return file.read_frame(index).reshape(frame_shape)
 
@@ -51,10 +55,31 @@ def read(source: Source) -> Image:
         channel_colours=tuple(colour_code(each.channel.color[:3]) for each in channels),
     )
     # An acquisition that was stopped early declares more frames than it took, and nd2 would give zeros.
-    present = min(
-        attributes.sequenceCount, source.size // frame_bytes if not attributes.compressionType else 2**62
+    present = (
+        file.attributes.sequenceCount if places is None else min(set(range(len(places) + 1)) - set(places))
     )
     return source.whole_planes(image, len(loops), present)
+
+
+def _frame_places(source: Source) -> dict[int, int]:
+    end = source.file.read(max(source.size - 40, 0), 40)
+    if not end.startswith(INDEX_SIGNATURE):
+        raise source.refusal("it is cut short, and ND2 keeps the description of its planes at the end")
+    start = int.from_bytes(end[-8:], "little")
+    entries = re.findall(
+        rb"ImageDataSeq\|(\d+)!(.{8})", source.file.read(start, source.size - start), re.DOTALL
+    )
+    return {int(index): int.from_bytes(place, "little") for index, place in entries}
+
+
+def _raw_frame(source: Source, file: Any, place: int) -> Array:
+    (name_length,) = struct.unpack("<4xI8x", source.file.read(place, 16))
+    attributes, item = file.attributes, file.dtype.itemsize
+    channels, samples = file.sizes.get("C", 1), file.sizes.get("S", 1)
+    shape = (attributes.heightPx, attributes.widthPx, channels, samples)
+    strides = (attributes.widthBytes, channels * samples * item, samples * item, item)
+    stored = RawArray(source.file, place + 16 + name_length + TIMESTAMP_BYTES, shape, file.dtype, strides)
+    return rearranged(stored, "YXCS", "CYXS")
 
 
 def _interval(loops: list[Any]) -> float | None:

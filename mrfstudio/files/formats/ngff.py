@@ -36,7 +36,8 @@ def read(source: Source) -> Image:
         return _image(source, [array], bare_axes(array.shape))
     found = list(_multiscales(zarr.open_group(store, mode="r", use_consolidated=False), DEEPEST_IMAGE))
     group, scales = found[source.choose([group.path or scales.get("name", "") for group, scales in found])]
-    levels = [group[dataset["path"]] for dataset in scales["datasets"]]
+    full, *smaller = (dataset["path"] for dataset in scales["datasets"])
+    levels = [group[full], *(group[name] for name in smaller if name in group)]
     axes = [{"name": axis} if isinstance(axis, str) else axis for axis in scales.get("axes", "tczyx")]
     letters = "".join(map(_letter, axes))
     scale = np.ones(len(axes))

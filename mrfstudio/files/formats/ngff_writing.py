@@ -1,6 +1,5 @@
 """Write OME-Zarr 0.4, the version that Fiji and napari both read, with a pyramid for large planes."""
 
-import itertools
 import math
 from typing import Any
 
@@ -10,12 +9,11 @@ import zarr
 from mrfstudio.files.axes import Layout, usual_homes
 from mrfstudio.files.formats.ngff import INFO_KEY
 from mrfstudio.files.image import RGB_COLOURS, Image
-from mrfstudio.files.lazy import Array
+from mrfstudio.files.lazy import Array, Selected
 from mrfstudio.files.output import Output
 from mrfstudio.files.record import KEY
 
 CHUNK = 1024
-BLOCK = 4096  # Written at once. It halves down to a level that fits one chunk without splitting a pixel.
 AXIS_TYPES = {"T": "time", "C": "channel", "Z": "space", "Y": "space", "X": "space"}
 
 
@@ -24,18 +22,19 @@ def write(output: Output) -> tuple[str, ...]:
     pixels, sizes = output.stored(layout), layout.sizes
     count = 1 + max(0, math.ceil(math.log2(max(pixels.shape[-2:]) / (2 * CHUNK))))
     group = zarr.create_group(output.path, zarr_format=2)
-    levels = [_create_level(group, pixels, level) for level in range(count)]
     ranges: dict[int, tuple[float, float]] = {}
-    corners = itertools.product(*(range(0, length, BLOCK) for length in pixels.shape[-2:]))
-    for (top, left), plane in itertools.product(corners, np.ndindex(*pixels.shape[:-2])):
-        block = pixels[(*plane, slice(top, top + BLOCK), slice(left, left + BLOCK))]
-        for level, array in enumerate(levels):
-            small, row, column = block[:: 2**level, :: 2**level], top >> level, left >> level
-            array[(*plane, slice(row, row + small.shape[0]), slice(column, column + small.shape[1]))] = small
-        if (finite := block[np.isfinite(block)] if block.dtype.kind == "f" else block).size:
-            channel = dict(zip(sizes, plane, strict=False)).get("C", 0)
-            low, high = ranges.get(channel, (math.inf, -math.inf))
-            ranges[channel] = min(low, float(finite.min())), max(high, float(finite.max()))
+    for level in range(count):
+        small = Selected(pixels, [slice(None, None, 2**level if axis in "YX" else 1) for axis in sizes])
+        array = _create_level(group, str(level), small)
+        # A chunk a call: given several, zarr goes on writing the others after one has failed.
+        for *plane, row, column in np.ndindex(*array.cdata_shape):
+            index = (*plane, *(slice(at * CHUNK, (at + 1) * CHUNK) for at in (row, column)))
+            array[index] = block = small[index]
+            finite = block[np.isfinite(block)] if block.dtype.kind == "f" else block
+            if level == 0 and finite.size:
+                channel = dict(zip(sizes, plane, strict=False)).get("C", 0)
+                low, high = ranges.get(channel, (math.inf, -math.inf))
+                ranges[channel] = min(low, float(finite.min())), max(high, float(finite.max()))
     attributes = {"multiscales": [_multiscale(layout, count, output.name)], "omero": _display(layout, ranges)}
     if info := output.like.carried.imagej.get("Info"):
         attributes[INFO_KEY] = str(info)
@@ -52,12 +51,11 @@ def _layout(like: Image) -> Layout:
     return Layout.of(like, "TCZYX", homes)
 
 
-def _create_level(group: Any, pixels: Array, level: int) -> Any:
-    plane = [-(-length // 2**level) for length in pixels.shape[-2:]]
+def _create_level(group: Any, name: str, pixels: Array) -> Any:
     return group.create_array(
-        str(level),
-        shape=(*pixels.shape[:-2], *plane),
-        chunks=(*[1] * (pixels.ndim - 2), *(min(length, CHUNK) for length in plane)),
+        name,
+        shape=pixels.shape,
+        chunks=(*[1] * (pixels.ndim - 2), *(min(length, CHUNK) for length in pixels.shape[-2:])),
         dtype=pixels.dtype,
         fill_value=0,
         compressors={"id": "blosc", "cname": "lz4", "clevel": 5, "shuffle": 1},

@@ -9,13 +9,11 @@ import numpy as np
 
 from mrfstudio.files.axes import Layout
 from mrfstudio.files.image import Image
-from mrfstudio.files.record import software
+from mrfstudio.files.record import SOFTWARE
 from mrfstudio.files.units import colour_code, known, micrometres, seconds
 
 SCHEMA = "http://www.openmicroscopy.org/Schemas/OME/2016-06"
-TYPES = {"float32": "float", "float64": "double"} | {
-    f"{u}int{n}": f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32)
-}
+FLOAT_TYPES = {"float32": "float", "float64": "double"}
 MODULO_TYPES = {
     "R": "tile",
     "P": "tile",
@@ -92,14 +90,14 @@ def description(layout: Layout, dtype: np.dtype, name: str, record: str) -> byte
     # OME has five axes. Any other is counted within T, and an annotation tells the two apart.
     frames = sizes.get("T", 1) * sizes.get("Q", 1)
     fastest_first = [axis for axis in reversed("".join(sizes).replace("Q", "T")) if axis in "ZCT"]
-    root = Element("OME", xmlns=SCHEMA, Creator=software())
+    root = Element("OME", xmlns=SCHEMA, Creator=SOFTWARE)
     image = SubElement(root, "Image", ID="Image:0", Name=_xml_text(name))
     if info := like.carried.imagej.get("Info"):
         SubElement(image, "Description").text = _xml_text(str(info))
     attributes: dict[str, object] = {
         "ID": "Pixels:0",
         "DimensionOrder": "XY" + "".join(dict.fromkeys([*fastest_first, *"CZT"])),
-        "Type": TYPES[dtype.name],
+        "Type": FLOAT_TYPES.get(dtype.name, dtype.name),
         **{f"Size{axis}": sizes.get(axis, 1) for axis in "XYZ"},
         "SizeC": channels * samples,
         "SizeT": frames,

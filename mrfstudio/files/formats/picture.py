@@ -9,9 +9,9 @@ import PIL.Image
 from PIL import BmpImagePlugin, GifImagePlugin, JpegImagePlugin, PpmImagePlugin, WebPImagePlugin
 from PIL.ExifTags import Base as Tag
 
-from mrfstudio.files.appearance import from_ink, through_palette, upright
+from mrfstudio.files.appearance import Conversion, from_ink, through_palette, upright
 from mrfstudio.files.image import Carried, Image
-from mrfstudio.files.lazy import Array, Recoloured, slabs
+from mrfstudio.files.lazy import BAND_SAMPLES, slabs
 from mrfstudio.files.output import Output
 from mrfstudio.files.record import KEY, apply_record
 from mrfstudio.files.source import ANY_RATIO, Source
@@ -61,24 +61,26 @@ def read(source: Source) -> Image:
 
 
 def _pixels(picture: Any) -> np.ndarray:
-    if picture.mode == "P" and "transparency" in picture.info:
-        picture = picture.convert("RGBA")
-    data = np.array(picture.convert("L") if picture.mode == "1" else picture)
-    if picture.mode == "I":
-        return data.astype(np.uint16)  # A 16-bit PGM.
-    if picture.mode == "P":
-        palette = np.array(picture.getpalette(), np.uint8).reshape(-1, 3)
-        data = _in_memory(Recoloured(data[..., None], through_palette(palette)))
-    elif picture.mode == "CMYK":
-        data = _in_memory(Recoloured(data, from_ink(picture.info.get("icc_profile"))))
-    return data[..., 0] if data.shape[2:] == (1,) else data
+    """Copied a band at a time: Pillow's own export holds the picture three times over."""
+    mode = {"1": "L", "P": "RGBA" if "transparency" in picture.info else "P"}.get(picture.mode, picture.mode)
+    convert: Conversion = np.asarray
+    if mode == "P":
+        convert = through_palette(np.array(picture.getpalette(), np.uint8).reshape(-1, 3))
+    elif mode == "CMYK":
+        convert = from_ink(picture.info.get("icc_profile"))
 
+    def band(top: int, rows: int) -> np.ndarray:
+        part = picture.crop((0, top, picture.width, min(top + rows, picture.height))).convert(mode)
+        return convert(np.asarray(part).reshape(part.height * part.width, -1)).reshape(
+            part.height, part.width, -1
+        )
 
-def _in_memory(pixels: Array) -> np.ndarray:
-    data = np.empty(pixels.shape, pixels.dtype)
-    for index in slabs(pixels.shape):
-        data[index] = pixels[index]
-    return data
+    first, rows = band(0, 1), max(1, BAND_SAMPLES // picture.width)
+    # Pillow widens a 16-bit PGM to 32 bits.
+    data = np.empty((picture.height, *first.shape[1:]), np.uint16 if mode == "I" else first.dtype)
+    for top in range(0, picture.height, rows):
+        data[top : top + rows] = band(top, rows)
+    return data[..., 0] if data.shape[2] == 1 else data
 
 
 def split_exif(block: bytes | None) -> tuple[object, bytes | None]:
@@ -98,7 +100,7 @@ def write(output: Output) -> tuple[str, ...]:
     height, width, samples = (layout.sizes.get(axis, 1) for axis in "YXS")
     picture = PIL.Image.new("RGB" if samples == 3 else "L", (width, height))
     top = 0
-    for index in slabs(pixels.shape, max(1 << 21, width * samples)):
+    for index in slabs(pixels.shape, max(BAND_SAMPLES, width * samples)):
         band = pixels[index].reshape(-1, *(width, 3)[: 1 + (samples == 3)])
         picture.paste(PIL.Image.fromarray(band), (0, top))
         top += len(band)

@@ -11,9 +11,9 @@ import numpy as np
 from mrfstudio.files.appearance import upright
 from mrfstudio.files.formats.picture import split_exif
 from mrfstudio.files.image import Carried, Image
-from mrfstudio.files.lazy import slabs
+from mrfstudio.files.lazy import BAND_SAMPLES, slabs
 from mrfstudio.files.output import Output
-from mrfstudio.files.record import KEY, apply_record, software
+from mrfstudio.files.record import KEY, SOFTWARE, apply_record
 from mrfstudio.files.source import DEFLATE_RATIO, Source
 from mrfstudio.files.targets import picture_layout
 
@@ -96,12 +96,12 @@ def write(output: Output) -> tuple[str, ...]:
             chunk(b"pHYs", struct.pack(">IIB", round(dpi[0] / INCH), round(dpi[1] / INCH), 1))
         if carried.exif:
             chunk(b"eXIf", carried.exif.removeprefix(b"Exif\0\0"))
-        chunk(b"tEXt", b"Software\0" + software().encode())
+        chunk(b"tEXt", b"Software\0" + SOFTWARE.encode())
         chunk(b"tEXt", RECORD_START + json.dumps(output.record(layout)).encode())
         # On filtered pictures, run-length matching packs as well as a full search, several times faster.
         packer = zlib.compressobj(strategy=zlib.Z_RLE)
         above = np.zeros(-(-width * samples * depth // 8), np.uint8)
-        for index in slabs(pixels.shape, max(1 << 21, width * samples)):
+        for index in slabs(pixels.shape, max(BAND_SAMPLES, width * samples)):
             rows = _row_bytes(pixels[index].reshape(-1, width * samples), depth)
             chunk(b"IDAT", packer.compress(_filtered(rows, above).tobytes()))
             above = rows[-1]

@@ -38,7 +38,6 @@ def read(source: Source) -> Image:
     source.check_planes(sum(map(ome.plane_count, ome_images)))
     if len(ome_images) == 1 and (area := ome.plane_area(ome_images[0])) > page.size:
         source.check_claim(area * page.dtype.itemsize, source.size, DEFLATE_RATIO)
-    microscopy = tiff.is_imagej or tiff.is_ome or tiff.is_lsm or tiff.is_stk
     if stack := _declared_stack(source, tiff, ome_images):
         image = stack
     else:
@@ -46,7 +45,7 @@ def read(source: Source) -> Image:
         found = found[:1] if tiff.is_lsm else found  # The rest are thumbnails.
         chosen = found[source.choose([series.name for series in found])]
         image, page = _series(source, tiff, chosen), chosen.keyframe
-    image = _as_seen(source, _named(image, page, tiff), page, microscopy)
+    image = _as_seen(source, _named(image, page, tiff), page)
     image = calibrated(image, tiff, page)
     if tiff.is_imagej:
         image = imagej.described(image, tiff.imagej_metadata or {}, page)
@@ -220,14 +219,14 @@ def _named(image: Image, page: Any, tiff: Any) -> Image:
     return image.viewed(arranged, axes=wanted, axes_guessed=guessed, carried=carried)
 
 
-def _as_seen(source: Source, image: Image, page: Any, microscopy: bool) -> Image:
+def _as_seen(source: Source, image: Image, page: Any) -> Image:
     """Undo palettes, inversion and ink. A microscope's lookup table is only a way to show intensities."""
     kind, bits = page.photometric, page.bitspersample
     lut = _lookup_table(page)
     steps: list[appearance.Conversion] = []
     if page.dtype == bool:
         steps.append(lambda pixels: pixels.astype(np.uint8))
-    if kind == PHOTOMETRIC.PALETTE and lut is not None and not (microscopy and bits >= 8 and _is_smooth(lut)):
+    if kind == PHOTOMETRIC.PALETTE and lut is not None and not _shows_intensities(page, lut):
         steps.append(appearance.through_palette(lut.T))
         lut = None
     elif isinstance(bits, int) and bits < 8:
@@ -250,7 +249,9 @@ def _as_seen(source: Source, image: Image, page: Any, microscopy: bool) -> Image
     if image.sizes["S"] == 1:
         image = image.viewed(lambda level: Reshaped(level, level.shape[:-1]), axes=image.axes[:-1])
     image = replace(image, carried=replace(image.carried, one_bit=bits == 1 and "S" not in image.axes))
-    return imagej.with_luts(image, [lut]) if lut is not None and lut.shape == (3, 256) else image
+    if lut is None or lut.shape != (3, 256) or (lut == imagej.GREY).all():
+        return image
+    return imagej.with_luts(image, [lut])
 
 
 def _lookup_table(page: Any) -> np.ndarray | None:
@@ -260,6 +261,12 @@ def _lookup_table(page: Any) -> np.ndarray | None:
     return (table >> 8 if table.max() > 255 else table).astype(np.uint8)
 
 
-def _is_smooth(lut: np.ndarray) -> bool:
-    """True of a lookup table; false of the palette of a picture reduced to 256 colours."""
-    return bool(np.median(np.abs(np.diff(lut.astype(int))).max(axis=0)) <= 8)
+def _shows_intensities(page: Any, lut: np.ndarray) -> bool:
+    """True of a microscope's lookup table; false of the palette of a picture reduced to a few colours."""
+    if page.bitspersample < 8:
+        return False
+    tiff, steps = page.parent, np.abs(np.diff(lut.astype(int))).max(axis=0)
+    if tiff.is_imagej or tiff.is_ome or tiff.is_lsm or tiff.is_stk:
+        return bool(page.bitspersample > 8 or np.median(steps) <= 8)
+    from_black = np.outer(lut[:, -1], np.linspace(0, 1, lut.shape[1]))
+    return bool(lut[:, -1].max() == 255 and np.abs(lut - from_black).max() <= 1.5)

@@ -2,6 +2,7 @@
 
 import json
 import math
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from mrfstudio.files.formats.tiff import HISTORY_TAG
 from mrfstudio.files.image import Image
 from mrfstudio.files.lazy import Array, Reshaped, rearranged, slabs
 from mrfstudio.files.output import Output
-from mrfstudio.files.record import KEY, software
-from mrfstudio.files.targets import IMAGEJ_BYTES, fits_imagej
+from mrfstudio.files.record import KEY, SOFTWARE
+from mrfstudio.files.targets import IMAGEJ_BYTES, OME_TIFF, fits_imagej, format_of
 
 STRIP_BYTES = 1 << 20
 
@@ -32,7 +33,7 @@ def write(output: Output) -> tuple[str, ...]:
         "rowsperstrip": max(1, STRIP_BYTES // (layout.sizes["X"] * samples * dtype.itemsize)),
         "bigtiff": pixels.nbytes + 512 * math.prod(pixels.shape[: axes.index("Y")]) >= IMAGEJ_BYTES,
         "iccprofile": output.icc(layout),
-        "software": software(),
+        "software": SOFTWARE,
         "extratags": [(HISTORY_TAG, "s", 0, record, True)],
         "ome": False,
         "metadata": None,
@@ -60,7 +61,7 @@ def write(output: Output) -> tuple[str, ...]:
             metadata["unit"] = "inch"
     elif dialect == "ome":
         options["description"] = ome.description(layout, dtype, output.name, record)
-        if ".ome." not in output.name.lower():
+        if ".ome." not in output.name.lower() and not axes.startswith("Y"):
             notes += (
                 "ImageJ's own TIFF cannot hold this image, so it is OME-TIFF: import it with Bio-Formats.",
             )
@@ -79,12 +80,15 @@ def write(output: Output) -> tuple[str, ...]:
 
 def _dialect(output: Output) -> str:
     like, dtype = output.like, output.pixels.dtype
-    if output.name.lower().endswith((".ome.tif", ".ome.tiff")) and dtype.name in ome.TYPES:
+    if format_of(Path(output.name)) is OME_TIFF:
         return "ome"
-    described = like.pixel_size or like.carried.imagej or like.channel_names or like.channel_colours
+    # A size that came from the resolution tags, as a fine scan's does, goes back into them.
+    size, dpi = like.pixel_size or {}, like.carried.dpi
+    calibrated = size and not (dpi and math.isclose(size.get("X", 0) * dpi[0], 25_400))
+    described = calibrated or like.carried.imagej or like.channel_names or like.channel_colours
     if output.one_bit or (like.axes in ("YX", "YXS") and not described):
         return "plain"
-    return "imagej" if fits_imagej(like, dtype) else "ome" if dtype.name in ome.TYPES else "plain"
+    return "imagej" if fits_imagej(like, dtype) else "ome" if dtype.name in OME_TIFF.types else "plain"
 
 
 def _ome_order(like: Image) -> str:

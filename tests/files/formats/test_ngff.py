@@ -72,10 +72,11 @@ def test_what_napari_reads(tmp_path, noise):
     assert read(tmp_path / "a.ome.zarr").preview(np.s_[1, 0, ::8, ::8]).shape == (2, 538)
 
 
-def test_nothing_is_unpickled(tmp_path):
+@pytest.mark.parametrize("codec", ["pickle", "base64"])
+def test_only_known_codecs_run(tmp_path, codec):
     zarr.create_array(tmp_path / "a.zarr", shape=(2, 2), dtype="u1", zarr_format=2, compressors=None)
     description = tmp_path / "a.zarr/.zarray"
-    description.write_text(json.dumps(json.loads(description.read_text()) | {"compressor": {"id": "pickle"}}))
+    description.write_text(json.dumps(json.loads(description.read_text()) | {"compressor": {"id": codec}}))
     (tmp_path / "a.zarr/0.0").write_bytes(pickle.dumps(b"1234"))
-    with pytest.raises(FileError, match="'pickle'"):
+    with pytest.raises(FileError, match=repr(codec)):
         read(tmp_path / "a.zarr")

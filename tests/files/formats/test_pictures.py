@@ -104,8 +104,17 @@ def test_half_a_picture_is_refused(tmp_path, noise, cut, suffix):
         read(path)
 
 
-def test_a_picture_beyond_pillows_own_limit(tmp_path, monkeypatch):
-    for suffix in (".png", ".jpg", ".bmp"):
-        PIL.Image.new("L", (64, 64), 9).save(tmp_path / f"a{suffix}")
-        monkeypatch.setattr(PIL.Image, "MAX_IMAGE_PIXELS", 10)
-        assert read(tmp_path / f"a{suffix}").data.mean() == 9
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".bmp"])
+def test_a_picture_beyond_pillows_own_limit(tmp_path, monkeypatch, suffix):
+    PIL.Image.new("L", (2048, 2100), 9).save(tmp_path / f"a{suffix}")
+    monkeypatch.setattr(PIL.Image, "MAX_IMAGE_PIXELS", 1 << 21)
+    assert read(tmp_path / f"a{suffix}").data.mean() == 9
+
+
+@pytest.mark.parametrize(
+    ("suffix", "shape", "dtype"),
+    [(".pgm", (6, 9), "uint16"), (".ppm", (6, 9, 3), "uint8"), (".webp", (6, 9, 3), "uint8")],
+)
+def test_other_everyday_formats(tmp_path, noise, suffix, shape, dtype):
+    PIL.Image.fromarray(noise(shape, dtype)).save(tmp_path / f"a{suffix}", lossless=True)
+    np.testing.assert_array_equal(read(tmp_path / f"a{suffix}").data, noise(shape, dtype), strict=True)

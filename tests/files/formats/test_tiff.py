@@ -116,9 +116,10 @@ def test_inverted_and_shallow_images_give_the_picture(path, noise, bits, white):
     np.testing.assert_array_equal(read(path).data, white - stored * (white // (2**bits - 1)))
 
 
-def test_a_microscopes_lookup_table_leaves_intensities(tmp_path, path, noise):
+@pytest.mark.parametrize("imagej", [True, False])
+def test_a_microscopes_lookup_table_leaves_intensities(tmp_path, path, noise, imagej):
     green = np.outer([0, 1, 0], np.arange(256) * 257).astype(np.uint16)
-    tifffile.imwrite(path, noise((8, 9)), imagej=True, colormap=green)
+    tifffile.imwrite(path, noise((8, 9)), imagej=imagej, colormap=green)
     image = read(path)
     assert (image.axes, image.channel_colours) == ("YX", ("#00ff00",))
     with tifffile.TiffFile(write(tmp_path / "b.tif", image.data, image).path) as saved:
@@ -146,6 +147,29 @@ def test_imagej_units(path, resolution, unit, metadata, size):
     assert (image.pixel_size, image.frame_interval) == (size and pytest.approx(size), 120)
 
 
+def test_a_fine_scan_keeps_its_dpi(tmp_path, path, noise):
+    tifffile.imwrite(path, noise((8, 9)), resolution=(4800, 4800))
+    image = read(path)
+    with PIL.Image.open(write(tmp_path / "b.tif", image.data, image).path) as saved:
+        assert saved.info["dpi"] == pytest.approx((4800, 4800))
+
+
+def test_imagejs_inverting_table_changes_no_measurement(tmp_path, path, noise):
+    tifffile.imwrite(
+        path, noise((8, 9)), photometric="miniswhite", description="ImageJ=1.54f\n", metadata=None
+    )
+    image = read(path)
+    with PIL.Image.open(write(tmp_path / "b.tif", image.data, image).path) as saved:
+        np.testing.assert_array_equal(saved, noise((8, 9)))
+        np.testing.assert_array_equal(saved.convert("L"), 255 - noise((8, 9)))
+
+
+def test_a_lost_description_is_mentioned(path, noise, cut):
+    tifffile.imwrite(path, noise((8, 9)), ome=True, metadata={"PhysicalSizeX": 0.1})
+    cut(path, path.stat().st_size - 50)
+    assert "description is lost" in read(path).notes[0]
+
+
 def test_what_fiji_reads(path, cells):
     with tifffile.TiffFile(write(path, cells.data, cells, recipe="how").path) as saved:
         metadata = saved.imagej_metadata
@@ -169,6 +193,9 @@ def test_imagejs_own_notes_are_kept(tmp_path, path, noise):
         "Ranges": (0, 9, 1, 8),
         "unit": "nm",
         "xorigin": 4,
+        "vunit": "\\u00B0C",
+        "ROI": b"Iout",
+        "Overlays": [b"Iout1", b"Iout2"],
     }
     tifffile.imwrite(path, noise((2, 8, 9)), imagej=True, resolution=(0.125, 0.125), metadata=notes)
     image = read(path)

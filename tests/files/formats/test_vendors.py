@@ -7,6 +7,7 @@ import mrcfile
 import numpy as np
 import pytest
 
+from mrfstudio import FileError
 from mrfstudio.files import TruncatedError, read
 
 pytestmark = pytest.mark.usefixtures("any_size")
@@ -95,6 +96,12 @@ def test_a_lif_in_bgr_with_padded_rows(tmp_path, noise):
     image = read(tmp_path / "a.lif")
     assert (image.axes, image.pixel_size) == ("YXS", pytest.approx({"X": 0.2, "Y": 0.2}))
     np.testing.assert_array_equal(image.data, stored[:, :7, ::-1])
+
+
+def test_a_lif_that_claims_wider_rows_than_it_holds(tmp_path, noise):
+    write_lif(tmp_path / "a.lif", noise((6, 8)), [(90_000_000, 1), (6, 8)], [(0, 0)])
+    with pytest.raises(FileError, match="claims more than it holds"):
+        read(tmp_path / "a.lif")
 
 
 def test_a_truncated_lif(tmp_path, noise, cut):

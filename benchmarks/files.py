@@ -1,0 +1,141 @@
+"""Opening, panning and saving huge images in small memory, and the speed of each format.
+
+Needs about 17 GB of free disk for a few minutes. Peak memory is measured on Linux and macOS.
+"""
+
+import multiprocessing
+import resource
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+import tifffile
+
+from benchmarks.bench import table, timed
+from mrfstudio.files import Image, Writer, read, write
+
+SIDE = 20_000
+STACK = (480, 2048, 2048)
+TILE = 1024
+
+
+def frame(side: int) -> np.ndarray:
+    """Photon counts over a smooth pattern, which compress as poorly as real ones."""
+    wave = np.sin(np.arange(side) / 40)
+    return np.random.default_rng(0).poisson(300 + 200 * np.outer(wave, wave)).astype(np.uint16)
+
+
+def make_plane(path: Path, compression: str | None) -> None:
+    tiles = [frame(512)] * (-(-SIDE // 512)) ** 2
+    if compression:
+        options = {"tile": (512, 512), "compression": compression, "compressionargs": {"level": 1}}
+        tifffile.imwrite(path, iter(tiles), shape=(SIDE, SIDE), dtype="u2", **options)
+    else:
+        tifffile.imwrite(path, np.tile(tiles[0], (40, 40))[:SIDE, :SIDE])
+
+
+def make_stack(path: Path) -> None:
+    planes = iter([frame(STACK[1])] * STACK[0])
+    tifffile.imwrite(path, planes, shape=STACK, dtype="u2", ome=True, bigtiff=True, metadata={"axes": "ZYX"})
+
+
+def peak_megabytes() -> float:
+    if sys.platform == "linux":  # Its ru_maxrss starts at the parent's.
+        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1e3
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
+def look(path: Path) -> tuple[float, float, float, float]:
+    """Seconds to open, to show the whole first plane, and for the slowest later view; and peak memory."""
+    image, opening = timed(lambda: read(path))
+    *planes, rows, _ = image.data.shape
+    step = 16 if rows == SIDE else 1
+    _, first = timed(lambda: image.preview((..., *[0] * len(planes), *np.s_[::step, ::step])))
+    if planes:
+        views = [(z,) for z in range(0, planes[0], 16)]
+    else:
+        corners = range(0, 4096, 256)
+        views = [
+            np.s_[at : at + 1080 * s : s, at : at + 1920 * s : s] for s in (8, 4, 2, 1) for at in corners
+        ]
+    slowest = max(timed(lambda view=view: image.preview(view))[1] for view in views)
+    return opening, first, slowest, peak_megabytes()
+
+
+def copy_by_tiles(path: Path, target: Path) -> tuple[float, float]:
+    """What a tiled run does, less the restoring."""
+
+    def work() -> None:
+        with read(path) as image, Writer(target, image) as writer:
+            *planes, rows, columns = image.data.shape
+            for *plane, y, x in np.ndindex(*planes, -(-rows // TILE), -(-columns // TILE)):
+                index = (*plane, slice(y * TILE, (y + 1) * TILE), slice(x * TILE, (x + 1) * TILE))
+                writer[index] = image.data[index] + np.float32(0.25)
+            writer.commit()
+
+    return timed(work)[1], peak_megabytes()
+
+
+def load_whole(path: Path) -> tuple[float, float]:
+    return timed(lambda: tifffile.imread(path))[1], peak_megabytes()
+
+
+def apart(work: Callable, *arguments: object) -> tuple:
+    """Run in a new process, whose peak memory is then the work's own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
+
+
+def huge_rows(folder: Path) -> Iterator[tuple[str, ...]]:
+    path = folder / "huge.tif"
+    for name, making, suffix in (
+        ("20,000² 16-bit TIFF", (make_plane, path, None), ".tif"),
+        ("20,000² in Deflate tiles", (make_plane, path, "zlib"), ".ome.zarr"),
+        ("4 GB OME-TIFF stack", (make_stack, path), ".ome.tif"),
+    ):
+        apart(*making)
+        opening, first, slowest, memory = apart(look, path)
+        peer = "tifffile.imread: {:.1f} s, {:,.0f} MB".format(*apart(load_whole, path))
+        yield f"{name}: open, then show a whole plane", f"{opening:.2f} s + {first:.2f} s", peer, "3 s"
+        yield f"{name}: slowest view while panning", f"{1000 * slowest:.0f} ms, {memory:,.0f} MB", "", ""
+        target = folder / f"result{suffix}"
+        seconds, memory = apart(copy_by_tiles, path, target)
+        yield f"{name}: copy by tiles to {suffix}", f"{seconds:.0f} s, {memory:,.0f} MB", "", "2,000 MB"
+        shutil.rmtree(target) if target.is_dir() else target.unlink()
+
+
+def format_rows(folder: Path) -> Iterator[tuple[str, ...]]:
+    counts = frame(4096)
+    for suffix in (".tif", ".ome.tif", ".ome.zarr", ".png", ".jpg", ".bmp"):
+        like = Image((counts // 3).astype(np.uint8) if suffix in (".jpg", ".bmp") else counts, "YX")
+        result, path = like.data + np.float32(0.25), folder / f"ours{suffix}"
+        yield format_row(path, result, like)
+
+
+def format_row(path: Path, result: np.ndarray, like: Image) -> tuple[str, ...]:
+    _, writing = timed(lambda: write(path, result, like, overwrite=True), 3)
+    _, reading = timed(lambda: np.asarray(read(path).data), 3)
+    peer, other = "", path.with_name("peer" + "".join(path.suffixes))
+    options = {"quality": 95} if path.suffix == ".jpg" else {}
+    if path.suffix != ".zarr":
+        rounded = lambda: PIL.Image.fromarray(np.rint(result).astype(like.data.dtype))  # noqa: E731
+        _, saving = timed(lambda: rounded().save(other, **options), 3)
+        _, loading = timed(lambda: np.asarray(PIL.Image.open(other)), 3)
+        peer = f"Pillow: {saving:.2f} s, {loading:.2f} s"
+    work = f"4096² {like.data.dtype} {''.join(path.suffixes)}: write from floats, read"
+    return work, f"{writing:.2f} s, {reading:.2f} s", peer, ""
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        table(["Work", "Ours", "Peer", "Target"], format_rows(Path(folder)))
+        table(["Work", "Ours", "Peer", "Target"], huge_rows(Path(folder)))
+
+
+if __name__ == "__main__":
+    main()
