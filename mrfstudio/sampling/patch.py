@@ -1,6 +1,7 @@
 """The sampler of the patch field: sweeps of the mixture, then passes that refit it to the image."""
 
 from collections.abc import Generator, Sequence
+from functools import partial
 from os import PathLike
 
 import numpy as np
@@ -12,11 +13,13 @@ from mrfstudio.fields.patch.prior import load_prior
 from mrfstudio.sampling.patch_fill import refine, smoothly_filled
 from mrfstudio.sampling.patch_pyramid import Pyramid
 from mrfstudio.sampling.patch_refit import refitted
+from mrfstudio.sampling.patch_stack import SplitPlane
 from mrfstudio.sampling.patch_work import Work
 from mrfstudio.sampling.sampler import Reading
 
 SIZES = 3
 CONTEXT_GRIDS = 4
+SPLIT_GRIDS = 4
 
 
 class PatchSampler:
@@ -38,7 +41,6 @@ class PatchSampler:
         colour: bool = False,
         strength: float = 1.0,
         preset: str = "balanced",
-        sweeps: int | None = None,
         seed: int = 0,
         threads: int = 1,
         prior: str | PathLike[str] | None = None,
@@ -70,6 +72,7 @@ class PatchSampler:
         self._noisy /= self._sigma
 
         self._pyramids: dict[tuple[int, ...], Pyramid] = {}
+        self._splits: dict[tuple[int, ...], SplitPlane] = {}
         self._fill_variances: dict[tuple[int, ...], np.ndarray] = {}
         self._averaged: np.ndarray | None = None
         self._last_refit: np.ndarray | None = None
@@ -106,24 +109,38 @@ class PatchSampler:
     def _holes(self, plane: tuple[int, ...]) -> np.ndarray:
         return np.zeros((0, 0), bool) if self._missing is None else np.ascontiguousarray(self._missing[plane])
 
-    def _prepare(self, plane: tuple[int, ...]) -> Work:
-        correlation, holes = self._correlations[plane[0]], self._holes(plane)
-        mixture = mixture_under(self._prior, correlation)
-        yield
-        if holes.any():
-            self._fill_variances[plane] = yield from refine(self._noisy[plane], holes, mixture, self._threads)
-        key = (self._seed % 2**64, *plane)
-        self._pyramids[plane] = Pyramid(self._noisy[plane], correlation, self._prior, SIZES, key)
+    def _prepare(self) -> Work:
+        depth = self._noisy.shape[1]
+        for channel, correlation in enumerate(self._correlations):
+            for z in range(depth) if self._preset.planes else self._wanted:
+                mixture = mixture_under(self._prior, correlation)
+                if (holes := self._holes((channel, z))).any():
+                    refining = refine(self._noisy[channel, z], holes, mixture, self._threads)
+                    self._fill_variances[channel, z] = yield from refining
+                self._pyramids[channel, z] = self._pyramid(channel, z, self._noisy[channel, z])
+                yield
+            for z in self._wanted if self._preset.planes and depth > 1 else ():
+                self._splits[channel, z] = SplitPlane(
+                    self._noisy[channel], z, partial(self._pyramid, channel, z)
+                )
+                yield
+
+    def _pyramid(self, channel: int, z: int, plane: np.ndarray) -> Pyramid:
+        return Pyramid(
+            plane, self._correlations[channel], self._prior, SIZES, (self._seed % 2**64, channel, z)
+        )
 
     def _sweep(self, sweep: int, temperature: float) -> Generator[None, None, tuple[float, float, float]]:
+        if not self._pyramids:
+            yield from self._prepare()
         figures = np.zeros(4)
-        for plane in np.ndindex(self._noisy.shape[:2]):
-            wanted = plane[1] in self._wanted
-            if not wanted and (sweep >= CONTEXT_GRIDS or not self._preset.refits):
-                continue
-            if plane not in self._pyramids:
-                yield from self._prepare(plane)
-            figures += wanted * (yield from self._pyramids[plane].sweep(sweep, temperature, self._threads))
+        for (_, z), pyramid in self._pyramids.items():
+            if z in self._wanted:
+                figures += yield from pyramid.sweep(sweep, temperature, self._threads)
+            elif sweep < CONTEXT_GRIDS:
+                yield from pyramid.sweep(sweep, temperature, self._threads)
+        for split in self._splits.values() if sweep < SPLIT_GRIDS else ():
+            yield from split.sweep(sweep + SPLIT_GRIDS, temperature, self._threads)
         self._averaged = None
         data, prior, changed, cliques = figures
         return data, prior, changed / max(cliques, 1)
@@ -135,7 +152,14 @@ class PatchSampler:
         estimate = self._last_refit if place and self._last_refit is not None else self._average()
         refit = self._preset.refits[place]
         self._last_refit = yield from refitted(
-            self._noisy, estimate, self._correlations, refit, self._wanted, 3 * place, self._threads
+            self._noisy,
+            estimate,
+            self._correlations,
+            refit,
+            self._wanted,
+            self._preset.planes,
+            3 * place,
+            self._threads,
         )
         if place + 1 >= self._passes:
             self._best_refit, self._passes = self._last_refit, place + 1
@@ -145,7 +169,8 @@ class PatchSampler:
         if self._averaged is None:
             self._averaged = self._noisy.copy()
             for plane, pyramid in self._pyramids.items():
-                self._averaged[plane] -= pyramid.removed()
+                split = self._splits.get(plane)
+                self._averaged[plane] -= split.blended_with(pyramid) if split else pyramid.removed()
         return self._averaged
 
     def _mean(self) -> np.ndarray:

@@ -97,7 +97,7 @@ class GridSweeps:
         self.drawn = np.zeros_like(self.noisy)
         """The noise that the last sweep's draw removes."""
         self._totals = scratch(3, *noisy.shape)
-        self._totals[0] = 1e-12
+        self._totals[::2] = 1e-12  # until a clique covers a pixel, nothing is removed and the variance is 1
         self._weights = ComponentWeights(mixture)
         self._labels = np.full([length // mixture.side for length in noisy.shape], -1)
 

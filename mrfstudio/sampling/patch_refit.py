@@ -8,7 +8,7 @@ import numpy as np
 
 from mrfstudio.fields.patch.correlation import is_white, patch_covariance
 from mrfstudio.fields.patch.mixture import one_blas_thread, single
-from mrfstudio.fields.patch.presets import CONTEXT_PLANES, Refit
+from mrfstudio.fields.patch.presets import Refit
 from mrfstudio.kernels.patch.lanes import WIDTH
 from mrfstudio.kernels.patch.matching import find_groups
 from mrfstudio.kernels.patch.refit import filter_groups
@@ -16,7 +16,7 @@ from mrfstudio.sampling.patch_work import in_order, scratch, starts, taper
 
 TILE = 32  # groups along each side
 EDGE = 0.6
-PLANES = 2
+context = 2
 
 Box = tuple[slice, slice, slice]
 
@@ -27,21 +27,30 @@ def refitted(
     correlations: Sequence[np.ndarray],
     refit: Refit,
     wanted: range,
+    context: int,
     offset: int,
     threads: int,
 ) -> Generator[None, None, np.ndarray]:
-    """A better estimate. Arrays are (channel, z, row, column); all channels use the first one's groups."""
+    """A better estimate. Arrays are (channel, z, row, column); all channels use the first one's groups.
+
+    Groups are gathered for the `wanted` planes, from `context` planes to each side.
+    """
     channels, depth, height, width = noisy.shape
-    rows, columns = min(height - refit.side + 1, refit.rows), min(width - refit.side + 1, refit.columns)
+    rows, columns = (
+        min(height - refit.side + 1, refit.window[0]),
+        min(width - refit.side + 1, refit.window[1]),
+    )
     if rows < 1 or rows * columns < refit.count:
         return estimate
     precisions = [_precision(correlation, refit.side) for correlation in correlations]
     tops, lefts = (starts(length, refit.side, refit.step, offset) for length in (height, width))
-    along = TILE if channels * depth == 1 else TILE * 2 // 3
+    along = TILE if channels == 1 and (depth == 1 or not context) else TILE * 2 // 3
     tiles = product(wanted, *(np.array_split(places, -(-len(places) // along)) for places in (tops, lefts)))
 
     changes, weights = np.zeros_like(estimate), np.full_like(estimate, 1e-6)
-    for box, change, weight in in_order(partial(_tile, noisy, estimate, precisions, refit), tiles, threads):
+    for box, change, weight in in_order(
+        partial(_tile, noisy, estimate, precisions, refit, context), tiles, threads
+    ):
         changes[:, *box] += change
         weights[:, *box] += weight
         yield
@@ -56,17 +65,18 @@ def _tile(
     estimate: np.ndarray,
     precisions: Sequence[np.ndarray],
     refit: Refit,
+    context: int,
     tile: tuple[int, np.ndarray, np.ndarray],
 ) -> tuple[Box, np.ndarray, np.ndarray]:
     """The box that the tile's groups reach, and their weighted changes and weights in it."""
     (z, tops, lefts), side = tile, refit.side
     box = (
-        slice(max(0, z - PLANES), z + PLANES + 1),
-        slice(max(0, tops[0] - refit.rows // 2), tops[-1] + refit.rows // 2 + side),
-        slice(max(0, lefts[0] - refit.columns // 2), lefts[-1] + refit.columns // 2 + side),
+        slice(max(0, z - context), z + context + 1),
+        slice(max(0, tops[0] - refit.window[0] // 2), tops[-1] + refit.window[0] // 2 + side),
+        slice(max(0, lefts[0] - refit.window[1] // 2), lefts[-1] + refit.window[1] // 2 + side),
     )
     channels, planes, rows, columns = estimate[:, *box].shape
-    padded = channels, planes, rows + 1, max(columns, refit.columns + side) + WIDTH
+    padded = channels, planes, rows + 1, max(columns, refit.window[1] + side) + WIDTH
     pilot, residual, changes, weights = (scratch(*padded) for _ in range(4))
     inside = np.s_[..., :rows, :columns]
     pilot[inside] = estimate[:, *box]
@@ -76,9 +86,15 @@ def _tile(
     references = np.stack(places, axis=-1).reshape(-1, 3)
     groups = np.empty((len(references), refit.count), np.int64)
     guide = pilot[0] + np.float32(refit.noisiness) * residual[0]
-    reach = PLANES, refit.rows, refit.columns
+    reach = context, *refit.window
     find_groups(
-        guide, (rows, columns), references, side, reach, groups, scratch(planes * refit.rows * refit.columns)
+        guide,
+        (rows, columns),
+        references,
+        side,
+        reach,
+        groups,
+        scratch(planes * refit.window[0] * refit.window[1]),
     )
 
     window, work = taper(side, EDGE), scratch(4 * refit.count + 4, side * side + WIDTH + refit.count)

@@ -25,16 +25,18 @@ class Refit:
     """The Gaussian's covariance, over the group's."""
     inertia: float
     """How slowly the mean of a flat group leaves the estimate so far."""
-    stride: float = 1.0
-    rows: int = 32
-    columns: int = 32
-    """The window that is searched: even, and a multiple of 32."""
+    stride: float
+    """The share of the way from the estimate so far to this pass's that is taken."""
+    window: tuple[int, int]
+    """The rows and columns that are searched: an even number, and a multiple of 32."""
 
 
 @dataclass(frozen=True)
 class Preset:
     grids: int
     """Sweeps of the mixture before the first refit."""
+    planes: int
+    """Planes to each side that help."""
     refits: tuple[Refit, ...]
 
     @property
@@ -51,16 +53,22 @@ class Preset:
 
 
 PRESETS = {
-    "fast": Preset(4, ()),
+    "fast": Preset(3, 0, (Refit(10, 32, 10, 0.3, 0.6, 0.2, 0.8, (32, 32)),)),
     "balanced": Preset(
-        6, (Refit(10, 32, 8, 0.25, 0.8, 0.1, 0.7, 48), Refit(8, 16, 6, 0.1, 0.55, 0.7, 0.9, 48))
+        6,
+        CONTEXT_PLANES,
+        (
+            Refit(12, 32, 9, 0.35, 1.05, 0.1, 0.8, (48, 32)),
+            Refit(8, 16, 6, 0.1, 0.45, 0.85, 0.9, (48, 32)),
+        ),
     ),
     "best": Preset(
         16,
+        CONTEXT_PLANES,
         (
-            Refit(12, 32, 5, 0.35, 1.7, 0.1, 0.7, 64, 64),
-            Refit(10, 32, 5, 0.1, 0.55, 0.85, 0.8, 64, 64),
-            Refit(6, 16, 3, 0.1, 0.55, 0.7, 0.7, 48),
+            Refit(12, 32, 5, 0.35, 1.7, 0.1, 0.7, (64, 64)),
+            Refit(10, 32, 5, 0.1, 0.55, 0.85, 0.8, (64, 64)),
+            Refit(6, 16, 3, 0.1, 0.55, 0.7, 0.7, (48, 32)),
         ),
     ),
 }
