@@ -5,7 +5,24 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage, spatial
 
-_WORDS = "the quick brown fox jumps over a lazy dog while random fields cool slowly 0123 ANNEAL".split()
+_WORDS = [
+    "the",
+    "quick",
+    "brown",
+    "fox",
+    "jumps",
+    "over",
+    "a",
+    "lazy",
+    "dog",
+    "while",
+    "random",
+    "fields",
+    "cool",
+    "slowly",
+    "0123",
+    "ANNEAL",
+]
 
 
 def blobs(side: int, scale: float, seed: int) -> np.ndarray:

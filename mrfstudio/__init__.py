@@ -7,13 +7,16 @@ from mrfstudio.errors import Error, FileError, ImageError, SettingError
 
 if TYPE_CHECKING:
     from mrfstudio.files import Image, read
+    from mrfstudio.restore.batch.run import Batch, denoise_files
     from mrfstudio.restore.denoise import denoise
+    from mrfstudio.restore.inspection import exact_minimum
     from mrfstudio.restore.recipe import Recipe
     from mrfstudio.restore.result import Result
     from mrfstudio.sampling.schedule import Schedule
 
 __version__ = "0.1.0"
 __all__ = [
+    "Batch",
     "Error",
     "FileError",
     "Image",
@@ -23,6 +26,8 @@ __all__ = [
     "Schedule",
     "SettingError",
     "denoise",
+    "denoise_files",
+    "exact_minimum",
     "read",
 ]
 
@@ -31,6 +36,9 @@ _HOMES = {
     "Image": "files",
     "read": "files",
     "denoise": "restore.denoise",
+    "Batch": "restore.batch.run",
+    "denoise_files": "restore.batch.run",
+    "exact_minimum": "restore.inspection",
     "Recipe": "restore.recipe",
     "Result": "restore.result",
     "Schedule": "sampling.schedule",

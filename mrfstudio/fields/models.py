@@ -10,7 +10,7 @@ class Model:
     summary: str
     settings: tuple[str, ...]
     """Names of the recipe's fields that apply."""
-    samplers: tuple[str, ...] = ("gibbs", "metropolis", "icm")
+    samplers: tuple[str, ...] = ("gibbs", "metropolis", "icm", "gradient")
     """The first is the default."""
     estimates: tuple[str, ...] = ("map", "mean")
     """The first is the default."""
@@ -18,10 +18,28 @@ class Model:
 
 
 _EVERY = ("preset", "strength", "sigma", "noise", "sampler", "estimate", "schedule", "seed", "skip")
-_PAIRWISE = (*_EVERY, "alpha", "beta", "neighbours", "z_coupling", "borders", "scan", "burn_in")
+_PAIRWISE = (
+    *_EVERY,
+    "alpha",
+    "beta",
+    "neighbours",
+    "z_coupling",
+    "borders",
+    "scan",
+    "burn_in",
+    "start",
+    "chains",
+    "until",
+)
 _LABELS = (*_PAIRWISE, "flip_rate", "means")
 _INTENSITY = (*_PAIRWISE, "levels", "bounds", "domain")
-_STEPPING = ("metropolis", "gibbs", "icm")
+_STEPPING = ("metropolis", "gibbs", "icm", "gradient")
+_RELABELLING = ("gibbs", "metropolis", "icm", "swendsen-wang")
+
+DOWNHILL = ("icm", "gradient")
+"""Samplers that take no temperature."""
+OPTIMISERS = (*DOWNHILL, "gnc")
+"""Those that draw no samples."""
 
 MODELS = {
     model.name: model
@@ -39,6 +57,7 @@ MODELS = {
             "Two values (Ising)",
             "Neighbours prefer to agree. For black-and-white pictures, scans and masks.",
             (*_LABELS, "paper_window"),
+            samplers=_RELABELLING,
             estimates=("map", "mean", "mpm"),
             labels=True,
         ),
@@ -47,6 +66,7 @@ MODELS = {
             "Classes (Potts)",
             "Neighbours prefer the same class. For label maps, and to segment an image into a few shades.",
             (*_LABELS, "classes"),
+            samplers=_RELABELLING,
             estimates=("map", "mean", "mpm"),
             labels=True,
         ),
@@ -62,7 +82,7 @@ MODELS = {
             "Sharp edges (line process)",
             "Smooth, until a step is high enough to count as an edge, which has a fixed cost.",
             (*_INTENSITY, "cap"),
-            samplers=_STEPPING,
+            samplers=(*_STEPPING, "gnc"),
         ),
         Model(
             "quadratic",

@@ -91,14 +91,28 @@ class Field:
         )
         return self.beta * data, self.alpha * prior
 
-    def start(self) -> np.ndarray:
-        """The state nearest the input. A hole takes its nearest known pixel, which saves it a long walk."""
+    def legal(self, x: np.ndarray) -> np.ndarray:
+        return x if self.labels else np.clip(np.rint(x) if self.whole else x, *self.bounds)
+
+    def start(self, how: str = "input", key: int = 0) -> np.ndarray:
+        """The state nearest the input, "noise" over the same range, or that state's "constant" middle value."""
+        x = self._nearest_input()
+        if how == "constant":
+            return np.full_like(x, np.quantile(x, 0.5, method="lower"))
+        if how == "noise":
+            low, high = self.bounds if self.labels else (x.min(), x.max())
+            noise = np.random.default_rng(key).uniform(low, high + self.whole, x.shape)
+            return (np.floor(noise) if self.whole else noise).astype(x.dtype)
+        return x
+
+    def _nearest_input(self) -> np.ndarray:
+        """A hole takes its nearest known pixel, which saves it a long walk."""
         if self.shades is not None:
             x = nearest(self.pixels, self.shades)
         elif self.labels:
             x = self.pixels[0]
         else:
-            x = np.clip(np.rint(self.pixels[0]) if self.whole else self.pixels[0], *self.bounds)
+            x = self.legal(self.pixels[0])
         return x if self.missing is None else fill_from_nearest(x, self.missing)
 
 

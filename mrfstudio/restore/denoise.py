@@ -1,13 +1,14 @@
 """The whole job in one call."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mrfstudio.errors import SettingError
+from mrfstudio.errors import FileError, SettingError
 from mrfstudio.files import Image, Writer, check_target, read
 from mrfstudio.restore.job import Job, Progress
 from mrfstudio.restore.overlay import fits_in_memory
@@ -22,53 +23,74 @@ def as_image(source: Any, axes: str | None = None) -> Image:
         return read(source, axes=axes)
     if isinstance(source, Image):
         return source.with_axes(axes) if axes else source
-    return Image.from_array(source, axes)
+    return Image.from_array(np.ma.getdata(source) if np.ma.isMaskedArray(source) else source, axes)
 
 
-def _run(job: Job, progress: Watcher | None) -> Result:
-    for report in job.steps():
-        if progress and progress(report):
-            break
-    return job.result()
-
-
-def denoise(
+def job_for(
     image: Any,
     *,
     recipe: Recipe | None = None,
     axes: str | None = None,
     missing: Any = None,
     threads: int | None = None,
+    **settings: Any,
+) -> Job:
+    """The job that `denoise` would run, to step through."""
+    if recipe is not None and not isinstance(recipe, Recipe):
+        raise SettingError("recipe should be a Recipe; read one from a file with Recipe.load.")
+    if np.ma.isMaskedArray(image) and missing is None:
+        missing = np.ma.getmaskarray(image)
+    start = None if isinstance(settings.get("start", ""), str) else settings.pop("start")
+    if start is not None:
+        start = (
+            start.image
+            if isinstance(start, Result)
+            else start.data
+            if isinstance(start, Image)
+            else np.asarray(start)
+        )
+    return Job(as_image(image, axes), (recipe or Recipe()).replace(**settings), missing, threads, start=start)
+
+
+def denoise(
+    image: Any,
+    *,
     progress: Watcher | None = None,
     out: str | Path | None = None,
+    uncertainty: str | Path | None = None,
     dtype: Any = None,
     overwrite: bool = False,
     **settings: Any,
 ) -> Result:
     """Restore an `Image`, an array or a file. With no settings, everything is estimated from the image.
 
-    `settings` are the fields of `Recipe`, and override `recipe`. `missing` is True where a pixel is to be filled
-    in. A `progress` callback that returns True stops the run. `out` is a file to save to, as the work goes if the
-    image is large; a stopped run leaves no file.
+    `settings` are the fields of `Recipe`, which override a `recipe`, and also: `axes`; `threads`; `missing`, True
+    where a pixel is to be filled in; and `start`, which may be an earlier result.
+    A `progress` callback that returns True stops the run. `out` and `uncertainty` are files for the result and its
+    standard deviation, written as the work goes if the image is large; a stopped run leaves neither.
     """
-    if recipe is not None and not isinstance(recipe, Recipe):
-        raise SettingError("recipe should be a Recipe; read one from a file with Recipe.load.")
-    if isinstance(image, np.ma.MaskedArray) and missing is None:
-        image, missing = image.data, np.ma.getmaskarray(image)
-    source, recipe = as_image(image, axes), recipe.replace(**settings) if recipe else Recipe(**settings)
-    if out is None:
-        return _run(Job(source, recipe, missing, threads), progress)
-    check_target(out, source, dtype=dtype, overwrite=overwrite)
-    if fits_in_memory(source.data.shape, np.result_type(source.data.dtype, np.float32)):
-        result = _run(Job(source, recipe, missing, threads), progress)
-        return (
-            replace(result, saved=result.save(out, dtype=dtype, overwrite=overwrite))
-            if result.complete
-            else result
-        )
-    with Writer(out, source, dtype=dtype, overwrite=overwrite) as writer:
-        result = _run(Job(source, recipe, missing, threads, into=writer), progress)
-        if not result.complete:
-            return replace(result, image=source.data)
-        saved = writer.commit(result.resolved.to_json())
-    return replace(result, image=read(saved.path).data, saved=saved)
+    job = job_for(image, **settings)
+    source = job.image
+    large = not fits_in_memory(source.data.shape, np.result_type(source.data.dtype, np.float32))
+    if out is not None:
+        check_target(out, source, dtype=dtype, overwrite=overwrite)
+    if uncertainty is not None:
+        check_target(uncertainty, source, dtype=np.float32, overwrite=overwrite)
+        if out is not None and Path(out).resolve() == Path(uncertainty).resolve():
+            raise FileError("The result and its uncertainty need different files.")
+        job.needs_std = True
+    with ExitStack() as stack:
+        if large and out is not None:
+            job.output = stack.enter_context(Writer(out, source, dtype=dtype, overwrite=overwrite))
+        for report in job.steps():
+            if progress and progress(report):
+                break
+        result = job.result()
+        if isinstance(job.output, Writer):
+            saved = job.output.commit(result.resolved.to_json()) if result.complete else None
+            result = replace(result, image=read(saved.path).data if saved else source.data, saved=saved)
+        elif out is not None and result.complete:
+            result = replace(result, saved=result.save(out, dtype=dtype, overwrite=overwrite))
+    if uncertainty is not None and result.complete:
+        result.save_uncertainty(uncertainty, overwrite=overwrite)
+    return result

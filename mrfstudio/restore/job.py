@@ -7,19 +7,21 @@ from typing import Any, Literal
 
 import numpy as np
 
-from mrfstudio.errors import SettingError
+from mrfstudio.errors import ImageError, SettingError
 from mrfstudio.files import Image
 from mrfstudio.restore.arrangement import WHOLE, Arrangement
 from mrfstudio.restore.overlay import canvas
+from mrfstudio.restore.piece_run import PieceRun
 from mrfstudio.restore.pieces import Piece, coupled_axes, cut
 from mrfstudio.restore.plan import Plan, plan
-from mrfstudio.restore.posed import Block, Posed, pose, result_type
+from mrfstudio.restore.posed import result_type
 from mrfstudio.restore.recipe import Recipe
 from mrfstudio.restore.result import Result
 from mrfstudio.sampling.crew import available_cores
-from mrfstudio.sampling.loop import Run
 from mrfstudio.sampling.schedule import Schedule
 from mrfstudio.sampling.trace import Trace
+
+FELL_SHORT = "The run ended before its error came under the limit that was asked for."
 
 
 @dataclass(frozen=True)
@@ -38,129 +40,108 @@ class Progress:
     seconds_left: float
 
 
-def _overlap(wanted: slice, size: int, core: slice, origin: int) -> tuple[slice, slice]:
-    """The part of a stepped slice that lies in `core`: within the slice's own items, and counted from `origin`."""
-    items = range(size)[wanted]
-    first, last = (
-        min(max(-((items.start - edge) // items.step), 0), len(items)) for edge in (core.start, core.stop)
-    )
-    inside = items[first:last]
-    return slice(first, last), slice(inside.start - origin, inside.stop - origin, inside.step)
-
-
 class Job:
-    """`into`, if given, takes the result piece by piece, in place of an array of the job's own."""
+    """`start` is an earlier result's image, to start from."""
 
     plan: Plan
 
     def __init__(
-        self, image: Image, recipe: Recipe, missing: Any = None, threads: int | None = None, into: Any = None
+        self,
+        image: Image,
+        recipe: Recipe,
+        missing: Any = None,
+        threads: int | None = None,
+        *,
+        start: Any = None,
     ) -> None:
         if threads is not None and (not isinstance(threads, int | np.integer) or threads < 1):
             raise SettingError(f"threads should be a whole number from 1 up, not {threads!r}.")
-        self.image, self.recipe, self._missing, self._output = image, recipe, missing, into
+        if recipe.start == "result" and start is None:
+            raise SettingError("This recipe starts from an earlier result; give that result as the start.")
+        if start is not None and start.shape != image.data.shape:
+            raise ImageError(
+                f"The result to start from has shape {start.shape}, but the image {image.data.shape}."
+            )
+        self.image, self.recipe = image, recipe if start is None else recipe.replace(start="result")
         self.threads = int(threads or available_cores())
         self.sweeps_per_step: int | None = None
-        self._keeps_std = into is None
+        self.pieces: list[Piece] = []
+        self.latest: PieceRun | None = None
+        """The piece that is running, or that ran last."""
+        self.notes: dict[str, None] = {}
+        self.output: Any = None
+        """Takes the result piece by piece. Unless one is set before the first step, the job makes an array."""
+        self.needs_std = False
+        """Set before the first step, this makes the default estimate one with a standard deviation."""
         self._std: Any = None
-        self._current: tuple[Piece, Posed, Run] | None = None
-        self._pieces: list[Piece] = []
-        self._bounds: list[tuple[float, float]] = []
+        self._missing, self._start = missing, start
+        self._unstored = False
         self._trace = Trace.joined()
-        self._energy: float | None = 0.0
+        self._energies: list[float | None] = []
         self._pieces_done = self._sites_done = 0
         self._seconds = 0.0
 
-    def _prepare(self) -> None:
-        if self._pieces:
+    def prepare(self) -> None:
+        """Estimate the settings, and make room for the result."""
+        if self.pieces:
             return
-        self.plan = plan(self.image, self.recipe, self._missing)
+        self.plan = plan(self.image, self.recipe, self._missing, averaged=self.needs_std)
         self._resolved, data = self.plan.resolved, self.image.data
         self._arrangement = Arrangement(self.image, self._missing, coupled_axes(self._resolved))
         kind = result_type(self._resolved, data.dtype)
-        if self._output is None:
-            self._output = canvas(data.shape, kind, data)
-        if self._keeps_std and self._resolved.estimate != "map":
+        if self._resolved.estimate != "map" and (self.needs_std or self.output is None):
             self._std = canvas(data.shape, np.result_type(kind, np.float32))
-        self._pieces = cut(self._arrangement, self._resolved, self.plan.colours)
-        self._sites = sum(piece.size for piece in self._pieces if piece.channel not in self.recipe.skip)
+        if self.output is None:
+            self.output = canvas(data.shape, kind, data)
+        self.pieces = cut(self._arrangement, self._resolved, self.plan.colours)
+        self._sites = sum(piece.size for piece in self.pieces if piece.channel not in self.recipe.skip)
+
+    def begin(self, piece: Piece) -> PieceRun:
+        self.latest = None  # two pieces never share memory
+        self.latest = PieceRun(
+            self._arrangement, piece, self._resolved, self.plan.colours, self._start, self.threads
+        )
+        self._unstored = True
+        return self.latest
 
     def steps(self) -> Iterator[Progress]:
         """Work, reporting every few hundredths of a second. To stop, cease to iterate."""
-        self._prepare()
-        started = time.perf_counter()
-        for piece in self._pieces:
-            if not self._begin(piece):
-                self._pieces_done += 1
-                continue
-            assert self._current
-            run = self._current[2]
-            run.sweeps_per_step = self.sweeps_per_step
-            for trace in run.steps():
-                self._seconds += time.perf_counter() - started
-                yield self._progress(piece, run, trace)
-                started, run.sweeps_per_step = time.perf_counter(), self.sweeps_per_step
-            self._finish()
+        self.prepare()
+        for piece in self.pieces:
+            if piece.channel in self.recipe.skip:
+                self._pass_through(piece)
+            else:
+                yield from self._work_on(piece)
             self._pieces_done += 1
 
-    def _begin(self, piece: Piece) -> bool:
-        """Start a piece's chain, or pass it through and return False."""
-        arrangement, resolved = self._arrangement, self._resolved
-        self._samples = arrangement.block(self.image.data, piece.outer)
-        if piece.channel in resolved.skip:
-            arrangement.store(self._output, piece.core, self._samples[piece.inside])
-            return False
-        pixels, missing = arrangement.known(self._samples, piece.outer, self.plan.colours)
-        block = Block(pixels, missing, self._samples.dtype, (piece.channel, piece.number), piece.inside[1])
-        posed = pose(resolved.for_channel(piece.channel, self.plan.colours), block, self.threads)
-        assert resolved.schedule
-        if resolved.model == "patch":
-            run = Run(posed.sampler, resolved.schedule, quench=False)
-        else:
-            run = Run(
-                posed.sampler,
-                resolved.schedule,
-                resolved.burn_in if resolved.estimate != "map" else None,
-                downhill=resolved.sampler == "icm",
-            )
-        self._current = piece, posed, run
-        return True
+    def _pass_through(self, piece: Piece) -> None:
+        block = self._arrangement.block(self.image.data, piece.core)
+        self._arrangement.store(self.output, piece.core, block)
 
-    def _with_alpha(self, colours: np.ndarray, alpha: np.ndarray) -> np.ndarray:
-        colours = np.broadcast_to(colours, (self._arrangement.colours, *colours.shape[1:]))
-        return np.concatenate([colours, alpha]) if len(alpha) else colours
+    def _work_on(self, piece: Piece) -> Iterator[Progress]:
+        started, working = time.perf_counter(), self.begin(piece)
+        run = working.run
+        run.sweeps_per_step = self.sweeps_per_step
+        for trace in working.steps():
+            self._seconds += time.perf_counter() - started
+            sweeps = run.schedule.sweeps
+            fraction = (self._sites_done + piece.size * min(run.sweep / sweeps, 1)) / self._sites
+            left = self._seconds * (1 - fraction) / fraction if fraction else 0.0
+            rate = run.sweep * run.sampler.sites / run.seconds if run.seconds else 0.0
+            counts = run.sweep, sweeps, self._pieces_done, len(self.pieces)
+            yield Progress(trace, *counts, self._at(piece), fraction, rate, left)
+            started, run.sweeps_per_step = time.perf_counter(), self.sweeps_per_step
+        self._store()
+        self._seconds += time.perf_counter() - started
 
-    def _finish(self) -> None:
-        if self._current is None:
-            return
-        (piece, posed, run), arrangement = self._current, self._arrangement
-        outcome, alpha = posed.outcome(), self._samples[piece.inside][arrangement.colours :]
-        arrangement.store(self._output, piece.core, self._with_alpha(outcome.image[piece.inside], alpha))
-        if self._std is not None and outcome.std is not None:
-            arrangement.store(self._std, piece.core, self._with_alpha(outcome.std[piece.inside], 0 * alpha))
-        summable = self._energy is not None and piece.outer == piece.core
-        self._energy = self._energy + outcome.energy if summable and outcome.energy is not None else None  # type: ignore[operator]
-        self._sites_done += piece.size
-        self._trace = self._trace.beside(run.trace, piece.size / self._sites_done)
-        self._bounds += posed.bounds
-        self._current = None
-
-    def _progress(self, piece: Piece, run: Run, trace: Trace) -> Progress:
-        sweeps = run.schedule.sweeps
-        fraction = (self._sites_done + piece.size * min(run.sweep / sweeps, 1)) / self._sites
-        left = self._seconds * (1 - fraction) / fraction if fraction else 0.0
-        rate = run.sweep * run.sampler.sites / run.seconds if run.seconds else 0.0
-        return Progress(
-            trace,
-            run.sweep,
-            sweeps,
-            self._pieces_done,
-            len(self._pieces),
-            self._at(piece),
-            fraction,
-            rate,
-            left,
-        )
+    def _store(self) -> None:
+        if self.latest and self._unstored:
+            self._energies.append(self.latest.store(self.output, self._std))
+            self._sites_done += self.latest.piece.size
+            self._trace = self._trace.beside(self.latest.run.trace, self.latest.piece.size / self._sites_done)
+            self._unstored = False
+            if self.latest.fell_short:
+                self.notes[FELL_SHORT] = None
 
     def _at(self, piece: Piece) -> dict[str, int]:
         depth = self._arrangement.depth
@@ -168,15 +149,12 @@ class Job:
 
     def edit(self, schedule: Schedule) -> Schedule:
         """Follow `schedule` from the next sweep on. Returns the whole schedule now in force."""
-        if self._current is None or self._sites_done:
+        if self.latest is None or self._sites_done:
             raise SettingError("Part of the image is finished, and the rest must follow the same schedule.")
-        run = self._current[2]
+        run = self.latest.run
         run.edit(schedule)
-        self.recipe = self.recipe.replace(schedule=run.schedule)
-        self._resolved = self._resolved.replace(schedule=run.schedule)
-        if run.burn_in is not None:
-            self.recipe = self.recipe.replace(burn_in=run.burn_in)
-            self._resolved = self._resolved.replace(burn_in=run.burn_in)
+        changes = {"schedule": run.schedule} | ({} if run.burn_in is None else {"burn_in": run.burn_in})
+        self.recipe, self._resolved = self.recipe.replace(**changes), self._resolved.replace(**changes)
         return run.schedule
 
     def frame(
@@ -187,42 +165,35 @@ class Job:
         at: Mapping[str, int] | None = None,
     ) -> np.ndarray:
         """The picture so far, as (row, column) or (row, column, sample), in the image's units."""
-        self._prepare()
-        arrangement = self._arrangement
-        working = self._current[0] if self._current else self._pieces[-1]
-        place = arrangement.plane({**self._at(working), **(at or {})}, rows, columns)
-        frame = np.array(arrangement.block(self._output, place)[:, 0])
-        z = place.z.start
-        if self._current and place.at == working.core.at and working.core.z.start <= z < working.core.z.stop:
-            posed, core, outer = self._current[1], working.core, working.outer
-            down, within_rows = _overlap(rows, arrangement.shape[1], core.rows, outer.rows.start)
-            across, within_columns = _overlap(
-                columns, arrangement.shape[2], core.columns, outer.columns.start
-            )
-            if down.start < down.stop and across.start < across.stop:
-                picture = posed.picture(
-                    "sample" if what == "sample" else posed.estimate, within_rows, within_columns
-                )
-                frame[: arrangement.colours, down, across] = picture[:, z - outer.z.start]
-        return np.moveaxis(frame, 0, -1) if "S" in arrangement.axes else frame[0]
+        self.prepare()
+        piece = self.latest.piece if self.latest else self.pieces[0]
+        place = self._arrangement.plane({**self._at(piece), **(at or {})}, rows, columns)
+        frame = np.array(self._arrangement.block(self.output, place)[:, 0])
+        if (
+            self.latest
+            and place.at == piece.core.at
+            and (self._unstored or (what == "sample" and len(self.pieces) == 1))
+        ):
+            self.latest.paint(frame, what == "sample", place.z.start, rows, columns)
+        return np.moveaxis(frame, 0, -1) if "S" in self.image.axes else frame[0]
 
     def result(self) -> Result:
         """The result so far. The job cannot go on after this."""
-        self._prepare()
-        complete = self._pieces_done == len(self._pieces)
-        self._finish()
-        resolved = self._resolved
-        if self._bounds and len(self._pieces) == 1:
-            resolved = resolved.replace(bounds=self._bounds if len(self._bounds) > 1 else self._bounds[0])
-        energy = self._energy if self._sites_done == self._sites else None
+        self.prepare()
+        self._store()
+        resolved, bounds = self._resolved, self.latest.posed.bounds if self.latest else ()
+        if bounds and len(self.pieces) == 1:
+            resolved = resolved.replace(bounds=bounds if len(bounds) > 1 else bounds[0])
+        known = [energy for energy in self._energies if energy is not None]
         return Result(
-            self._output,
-            self._std,
-            energy,
-            self._trace,
-            self.recipe,
-            resolved,
-            complete,
-            self.image,
-            self.plan.notes,
+            image=self.output,
+            std=self._std,
+            energy=sum(known) if self._sites_done == self._sites and known == self._energies else None,
+            trace=self._trace,
+            recipe=self.recipe,
+            resolved=resolved,
+            complete=self._pieces_done == len(self.pieces),
+            source=self.image,
+            notes=(*self.plan.notes, *self.notes),
+            convergence=self.latest.convergence() if self.latest else None,
         )

@@ -67,7 +67,9 @@ def _limits(recipe: Recipe, colours: int) -> tuple[int, int, int]:
         counted = 3 * max(len(row) for row in recipe.rows("means"))
     elif recipe.estimate != "map":
         counted = 2 * recipe.levels if recipe.estimate == "mpm" and recipe.levels else 8
-    a_site = colours * (50 + 4 * counted)
+    if recipe.sampler == "swendsen-wang":
+        counted += 6 + 2 * max(len(row) for row in recipe.rows("means"))
+    a_site = colours * (recipe.chains or 1) * (50 + 4 * counted)
     return PAIRWISE_BYTES // a_site, PAIRWISE_PLANES, PAIRWISE_MARGIN + (recipe.paper_window or 0) * 2
 
 

@@ -7,12 +7,13 @@ import numpy as np
 
 from mrfstudio.errors import ImageError, SettingError
 from mrfstudio.fields.labels import could_be_photons, nearest, palette_of
-from mrfstudio.fields.models import MODELS
+from mrfstudio.fields.models import MODELS, OPTIMISERS
 from mrfstudio.files import Image
 from mrfstudio.restore.arrangement import Arrangement
 from mrfstudio.restore.intensity_settings import intensity_settings
 from mrfstudio.restore.label_settings import label_settings
 from mrfstudio.restore.recipe import PER_CHANNEL, ROW_PER_CHANNEL, Recipe
+from mrfstudio.restore.result import NO_UNCERTAINTY
 from mrfstudio.restore.schedules import default_schedule
 from mrfstudio.restore.survey import Survey, survey
 from mrfstudio.sampling.loop import check_averaging, default_burn_in
@@ -72,13 +73,15 @@ def _choose_model(recipe: Recipe, arrangement: Arrangement, sample: Survey) -> s
     )
 
 
-def _with_method(recipe: Recipe, name: str, image: Image) -> Recipe:
+def _with_method(recipe: Recipe, name: str, image: Image, averaged: bool) -> Recipe:
     """Fill in the blanks that do not depend on any pixel."""
     model = MODELS[name]
+    if averaged and (recipe.estimate == "map" or recipe.sampler in OPTIMISERS):
+        raise SettingError(NO_UNCERTAINTY)
     usual = "metropolis" if recipe.levels else model.samplers[0]
     filled: dict[str, Any] = {
         "sampler": recipe.sampler or usual,
-        "estimate": recipe.estimate or model.estimates[0],
+        "estimate": recipe.estimate or model.estimates[-1 if averaged or recipe.until else 0],
     }
     if "domain" in model.settings:
         as_they_are = recipe.beta is not None or recipe.levels or recipe.bounds
@@ -104,9 +107,7 @@ def _merged(parts: list[dict[str, Any]], colours: int) -> dict[str, Any]:
         for value in (part.get(name) for part in parts):
             value = tuple(map(tuple, value.tolist())) if isinstance(value, np.ndarray) else value
             each += list(value) * (colours // len(value)) if isinstance(value, tuple) else [value] * colours
-        if name == "noise":
-            merged[name] = tuple(each)
-        elif name in (*PER_CHANNEL, *ROW_PER_CHANNEL) and len(set(each)) > 1:
+        if name == "noise" or (name in (*PER_CHANNEL, *ROW_PER_CHANNEL) and len(set(each)) > 1):
             merged[name] = tuple(each)
         else:
             merged[name] = each[0]
@@ -120,8 +121,8 @@ def _notes(resolved: Recipe) -> tuple[str, ...]:
     return (LITTLE_NOISE,) if clean else ()
 
 
-def plan(image: Image, recipe: Recipe, missing: Any = None) -> Plan:
-    """Estimate whatever `recipe` leaves blank."""
+def plan(image: Image, recipe: Recipe, missing: Any = None, averaged: bool = False) -> Plan:
+    """Estimate whatever `recipe` leaves blank. With `averaged`, the result must have a standard deviation."""
     arrangement = Arrangement(image, missing)
     channels, colours = arrangement.channels, arrangement.colours
     recipe.check_channels(channels, colours)
@@ -130,7 +131,7 @@ def plan(image: Image, recipe: Recipe, missing: Any = None) -> Plan:
         raise ImageError("Every pixel is NaN or infinite, so there is nothing to restore.")
     if colours == 3 and channels == 1 and not recipe.differs_by_channel() and first.is_grey():
         first, colours = first.first_colour(), 1
-    method = _with_method(recipe, _choose_model(recipe, arrangement, first), image)
+    method = _with_method(recipe, _choose_model(recipe, arrangement, first), image, averaged)
     settings = label_settings if MODELS[method.model].labels else intensity_settings
     parts = [
         settings(method.for_channel(channel, colours), survey(arrangement, channel) if channel else first)
@@ -144,7 +145,9 @@ def plan(image: Image, recipe: Recipe, missing: Any = None) -> Plan:
         found["sigma"] = sigmas if len(sigmas) > 1 else sigmas[0]
     resolved = method.replace(**found)
     sites = int(np.prod(arrangement.shape))
-    schedule = recipe.schedule or default_schedule(resolved if channels == 1 else method, sites)
+    schedule = recipe.schedule or default_schedule(
+        resolved if channels == 1 else method, sites, recipe.alpha is None
+    )
     timing: dict[str, Any] = {"schedule": schedule}
     if resolved.estimate != "map" and resolved.model != "patch":
         timing["burn_in"] = default_burn_in(schedule) if recipe.burn_in is None else recipe.burn_in

@@ -9,7 +9,7 @@ from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from mrfstudio.errors import FileError, SettingError
 from mrfstudio.fields.declared import Declared
-from mrfstudio.fields.models import MODELS
+from mrfstudio.fields.models import MODELS, OPTIMISERS
 from mrfstudio.fields.noise.model import Noise
 from mrfstudio.files.atomic import replacing
 from mrfstudio.sampling.schedule import Schedule
@@ -41,6 +41,15 @@ def _setting(title: str, description: str, default: Any = None, symbol: str = ""
     return Field(
         default, title=title, description=description, json_schema_extra={"symbol": symbol}, **limits
     )
+
+
+def _settings_by_name(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for written, value in pairs:
+        if (name := written.strip().lower().replace("-", "_")) in settings:
+            raise SettingError(f"The setting {name} is given twice.")
+        settings[name] = value
+    return settings
 
 
 class Recipe(Declared):
@@ -81,7 +90,9 @@ class Recipe(Declared):
     z_coupling: Weight | None = _setting("Slice coupling", "The weight of a neighbour in the next slice.")
     borders: Literal["free", "periodic"] = _setting("Borders", "Periodic borders wrap around.", "free")
     prior: str | None = _setting("Prior file", "A patch prior fitted to your own clean images.")
-    sampler: Literal["gibbs", "metropolis", "icm"] | None = _setting("Sampler", "How each pixel is updated.")
+    sampler: Literal["gibbs", "metropolis", "icm", "gradient", "gnc", "swendsen-wang"] | None = _setting(
+        "Sampler", "How each pixel is updated."
+    )
     scan: Literal["checkerboard", "raster", "random"] = _setting(
         "Scan order", "The order of visits. Only checkerboard uses every core.", "checkerboard"
     )
@@ -90,6 +101,14 @@ class Recipe(Declared):
     )
     schedule: Schedule | None = _setting("Schedule", "The temperature of every sweep.")
     burn_in: int | None = _setting("Burn-in", "Sweeps of the last stage left out of the average.", ge=0)
+    start: Literal["input", "noise", "constant", "result"] = _setting(
+        "Start from", "The first state: the input, random values, one value, or an earlier result.", "input"
+    )
+    chains: int | None = _setting("Chains", "Independent runs, to be compared and then pooled.", ge=1, le=64)
+    until: Positive | None = _setting(
+        "Until the error is under",
+        "Go on until the Monte Carlo error of pixels is below this, in pixel values.",
+    )
     seed: int = _setting("Seed", "The same seed gives the same result.", 0, ge=0, lt=2**63)
     skip: tuple[Annotated[int, Field(ge=0)], ...] = _setting(
         "Skip channels", "Channels to leave as they are, counted from 0.", ()
@@ -153,8 +172,12 @@ class Recipe(Declared):
             return f"The model {name} is sampled by {', '.join(model.samplers)}, not {self.sampler}."
         if self.estimate and self.estimate not in model.estimates and not self.levels:
             return f"The model {name} gives the estimates {', '.join(model.estimates)}, not {self.estimate}."
-        if self.sampler == "icm" and self.estimate in ("mean", "mpm"):
-            return f"icm only goes downhill and draws no samples, so it cannot give the estimate {self.estimate}."
+        if self.sampler in OPTIMISERS and (self.estimate in ("mean", "mpm") or self.until):
+            return f"{self.sampler} only goes downhill and draws no samples, so it cannot give an average."
+        if self.until and self.estimate == "map":
+            return "until limits the error of an average, so it needs the estimate mean or mpm."
+        if self.levels and self.sampler in ("gradient", "gnc"):
+            return f"{self.sampler} moves intensities smoothly, so it cannot keep to whole levels."
         if self.preset == "document" and name != "ising":
             return f"The document preset runs the model ising, not {name}."
         return None
@@ -207,15 +230,14 @@ class Recipe(Declared):
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
         try:
-            values = json.loads(text)
+            values = json.loads(text, object_pairs_hook=_settings_by_name)
         except (ValueError, RecursionError) as error:
             raise SettingError(f"This is not a recipe, which is written in JSON: {error}.") from None
         if not isinstance(values, dict):
             raise SettingError("This is not a recipe: it should be a JSON object of settings.")
         if isinstance(version := values.get("format"), int) and version > FORMAT:
             raise SettingError(f"This recipe has format {version}, and needs a newer MRF Studio.")
-        settings = {name.strip().lower().replace("-", "_"): value for name, value in values.items()}
-        return cls(**settings)
+        return cls(**values)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:

@@ -4,9 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mrfstudio.errors import SettingError
 from mrfstudio.files import Image, Saved, write
+from mrfstudio.restore.convergence import Convergence
 from mrfstudio.restore.recipe import Recipe
 from mrfstudio.sampling.trace import Trace
+
+NO_UNCERTAINTY = "The most probable image has no uncertainty map; choose the estimate mean or mpm."
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +30,8 @@ class Result:
     """False after a stop."""
     source: Image
     notes: tuple[str, ...] = ()
+    convergence: Convergence | None = None
+    """Where a chain was averaged: the diagnostics of the last piece."""
     saved: Saved | None = None
     """Where `out=` put it."""
 
@@ -33,4 +39,12 @@ class Result:
         """Write it with the input's axes, calibration and type, and the resolved recipe."""
         return write(
             path, self.image, self.source, recipe=self.resolved.to_json(), dtype=dtype, overwrite=overwrite
+        )
+
+    def save_uncertainty(self, path: str | Path, *, overwrite: bool = False) -> Saved:
+        """Write `std` as float32, with the input's axes and calibration."""
+        if self.std is None:
+            raise SettingError(NO_UNCERTAINTY)
+        return write(
+            path, self.std, self.source, recipe=self.resolved.to_json(), dtype="float32", overwrite=overwrite
         )

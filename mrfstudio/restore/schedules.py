@@ -14,18 +14,24 @@ def label_schedule(alpha: float, classes: int, sweeps: int) -> Schedule:
     return Schedule.geometric(0.83 * alpha, (0.125 if classes == 2 else 0.1) * alpha, sweeps)
 
 
-def default_schedule(recipe: Recipe, sites: int) -> Schedule:
-    """Settings that `recipe` leaves blank are taken at their usual values."""
+def default_schedule(recipe: Recipe, sites: int, unaided: bool) -> Schedule:
+    """Settings that `recipe` leaves blank are taken at their usual values. `unaided`: α was estimated."""
     if recipe.model == "patch":
         return Schedule.constant(1.0, default_sweeps(recipe.preset))
     effort = _EFFORT[recipe.preset]
     if recipe.estimate != "map":
-        return Schedule.constant(1.0, round((300 if recipe.sampler == "gibbs" else 1000) * effort))
+        return Schedule.constant(1.0, round((1000 if recipe.sampler == "metropolis" else 300) * effort))
+    if recipe.sampler == "gnc":
+        return Schedule.geometric(1.0, 0.01, round(200 * effort))
+    if recipe.sampler == "gradient":
+        return Schedule.constant(0.0, round(300 * effort))
     alpha, beta, cap = recipe.one("alpha"), recipe.one("beta"), recipe.one("cap")
     pull = None if alpha is None else alpha * recipe.one("strength") * (recipe.neighbours or 4)
     if recipe.model in ("ising", "potts"):
         classes = 2 if recipe.model == "ising" else recipe.classes or 3
-        return label_schedule((pull or 4.8) / 4, classes, round((100 if classes == 2 else 300) * effort))
+        return label_schedule(
+            (pull or 4.8) / 4, classes, round((80 if classes == 2 and not unaided else 400) * effort)
+        )
     hot, cold, sweeps = 1.0, 0.02, 60
     if recipe.levels and pull is not None and beta is not None:
         bend = pull / max(2 * (recipe.one("huber") or 1), 1) if recipe.model == "tv" else pull

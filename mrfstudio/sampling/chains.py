@@ -6,8 +6,9 @@ import numpy as np
 
 from mrfstudio.errors import SettingError
 from mrfstudio.fields.pairwise import Field
+from mrfstudio.sampling.cluster_chain import ClusterChain
 from mrfstudio.sampling.lattice_chain import LatticeChain, Method
-from mrfstudio.sampling.sampler import Reading, Sampler
+from mrfstudio.sampling.sampler import Reading
 from mrfstudio.sampling.site_chain import SiteChain
 from mrfstudio.sampling.spin_chain import SpinChain
 
@@ -26,17 +27,22 @@ def start_chain(field: Field, method: Method, start: np.ndarray | None = None) -
             raise SettingError(
                 "A checkerboard cannot wrap around an odd size; use the raster scan or free borders."
             )
-    kind = SpinChain if SpinChain.suits(field, method) else SiteChain
+    general = ClusterChain if method.sampler == "swendsen-wang" else SiteChain
+    kind = SpinChain if SpinChain.suits(field, method) else general
     return kind(field, method, field.start() if start is None else start)
 
 
 class Lockstep:
     """The independent channels of one picture, swept side by side so that it can be watched in colour."""
 
-    def __init__(self, samplers: Sequence[Sampler]) -> None:
+    def __init__(self, samplers: Sequence[LatticeChain]) -> None:
         self.samplers = samplers
         self.sites = sum(sampler.sites for sampler in samplers)
         self.batch = min(sampler.batch for sampler in samplers)
+
+    @property
+    def lowest(self) -> float:
+        return sum(sampler.lowest for sampler in self.samplers)
 
     def step(self, first: int, temperatures: np.ndarray, tally: bool) -> Generator[None, None, np.ndarray]:
         figures = np.zeros((len(temperatures), 3))
@@ -55,4 +61,5 @@ class Lockstep:
             sampler.forget_tally()
 
     def read(self, what: Reading, rows: slice = slice(None), columns: slice = slice(None)) -> np.ndarray:
-        return np.concatenate([sampler.read(what, rows, columns) for sampler in self.samplers])
+        readings = [sampler.read(what, rows, columns) for sampler in self.samplers]
+        return np.concatenate(readings) if len(readings) > 1 else readings[0]

@@ -2,9 +2,10 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from typing import Any
 
 
 def available_cores() -> int:
@@ -17,15 +18,15 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(available_cores(), "mrfstudio-sweep")
 
 
-def together(attempt: Callable[[int], bool], threads: int) -> None:
-    """Call `attempt(thread)` on each thread, this one included, until it says that no task is left."""
+def together(attempt: Callable[[Any], bool], scratches: Sequence[Any]) -> None:
+    """Call `attempt(scratch)` on a thread for each scratch, this one included, until no task is left."""
 
-    def persist(thread: int) -> None:
-        while not attempt(thread):
+    def persist(scratch: Any) -> None:
+        while not attempt(scratch):
             time.sleep(0)
 
-    helpers = [_pool().submit(persist, thread) for thread in range(1, threads)]
-    persist(0)
-    for helper in helpers:
-        if not helper.cancel():
-            helper.result()
+    others = [_pool().submit(persist, scratch) for scratch in scratches[1:]]
+    persist(scratches[0])
+    for other in others:
+        if not other.cancel():
+            other.result()

@@ -4,13 +4,13 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Generator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from mrfstudio.fields.pairwise import Field
-from mrfstudio.kernels.lattice.tasks import Queue, work
+from mrfstudio.kernels.lattice.tasks import TALLY, Queue, work
 from mrfstudio.sampling.crew import together
 from mrfstudio.sampling.layout import Layout
 from mrfstudio.sampling.sampler import STEP_SECONDS, Reading
@@ -64,6 +64,10 @@ class LatticeChain(ABC):
         """Empty moments and counts."""
 
     @abstractmethod
+    def cells(self, x: np.ndarray) -> np.ndarray:
+        """The inverse of `states`."""
+
+    @abstractmethod
     def states(self, state: np.ndarray, rows: slice, columns: slice) -> np.ndarray:
         """A state, as (z, row, column)."""
 
@@ -87,7 +91,6 @@ class LatticeChain(ABC):
         for run in np.split(temperatures, np.flatnonzero(np.diff(temperatures == 0)) + 1):
             changes.append((yield from self._sweep(first, run, self._tasks[tally])))
             first += len(run)
-        self.tallied += tally * len(temperatures)
         figures = np.concatenate(changes)
         figures[0, :2] += self.energy
         figures[:, :2] = figures[:, :2].cumsum(0)
@@ -114,10 +117,14 @@ class LatticeChain(ABC):
             totals,
         )
         done, total, cold = 0, len(temperatures) * len(tasks), bool(temperatures[0] == 0)
+        tallied = self.tallied
         while True:
-            count, started = min(self._pace[cold], total - done), time.perf_counter()
-            done += count
-            together(lambda i, end=done: work(rule, queue, order, end, self._scratch[i]), len(self._scratch))  # type: ignore[misc]
+            end, started = min(done + self._pace[cold], total), time.perf_counter()
+            if tasks[(end - 1) % len(tasks), 0] == TALLY:
+                end += -end % len(tasks)  # an average is never seen with half a sweep in it
+            count, done = end - done, end
+            self.tallied = tallied + (done // len(tasks) if tasks[-1, 0] == TALLY else 0)
+            together(partial(work, rule, queue, order, done), self._scratch)
             seconds = time.perf_counter() - started + 1e-6
             self._pace[cold] = max(
                 len(self._scratch), int(min(count * STEP_SECONDS / seconds, 32 * self._pace[cold]))
@@ -135,23 +142,35 @@ class LatticeChain(ABC):
         self.moments, self.counts = np.empty((0, 0)), np.empty((0, 0), np.uint32)
         self.tallied = 0
 
-    def best(self) -> np.ndarray:
-        return self._kept if self._kept_energy < self.energy.sum() else self.state
+    def load(self, x: np.ndarray) -> None:
+        """Go on from another state."""
+        self.state[:], self.energy = self.cells(x), np.array(self.field.energy(x))
+
+    @property
+    def lowest(self) -> float:
+        """The energy of the state that reads as "kept"."""
+        return float(min(self._kept_energy, self.energy.sum()))
+
+    def shares(self, rows: slice, columns: slice) -> np.ndarray:
+        """The share of the tallied sweeps in which each site had each whole state."""
+        if self.tallied:
+            return self.counted(rows, columns).astype(np.float32) / self.tallied
+        state = self.states(self.state, rows, columns)
+        return (state == np.arange(self.field.states)[:, None, None, None]).astype(np.float32)
 
     def read(self, what: Reading, rows: slice = slice(None), columns: slice = slice(None)) -> np.ndarray:
-        if self.tallied and what not in ("sample", "kept"):
-            if what != "mode" and not self.field.labels:
-                return self.moment(what, rows, columns)
-            counts = self.counted(rows, columns)
-            if what == "mode":
-                return counts.argmax(0)[None].astype(np.uint8 if self.field.labels else np.float32)
-            return counts.astype(np.float32) / self.tallied
-        state = self.states(self.best() if what == "kept" else self.state, rows, columns)[None]
         if what == "mean" and self.field.labels:
-            return (state == np.arange(self.field.states)[:, None, None, None]).astype(np.float32)
+            return self.shares(rows, columns)
+        if what == "mode" and self.tallied:
+            return (
+                self.counted(rows, columns)
+                .argmax(0)[None]
+                .astype(np.uint8 if self.field.labels else np.float32)
+            )
+        if what in ("mean", "std") and self.tallied:
+            mean, square = (self.layout.gather(row, rows, columns) / self.tallied for row in self.moments)
+            moment = mean if what == "mean" else np.sqrt(np.maximum(square - mean**2, 0))
+            return (moment[None] * self.unit).astype(np.float32)
+        earlier = what == "kept" and self._kept_energy < self.energy.sum()
+        state = self.states(self._kept if earlier else self.state, rows, columns)[None]
         return np.zeros_like(state) if what == "std" else state
-
-    def moment(self, what: Reading, rows: slice, columns: slice) -> np.ndarray:
-        mean, square = (self.layout.gather(row, rows, columns) / self.tallied for row in self.moments)
-        spread = mean if what == "mean" else np.sqrt(np.maximum(square - mean**2, 0))
-        return (spread[None] * self.unit).astype(np.float32)

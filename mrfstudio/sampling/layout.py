@@ -8,7 +8,7 @@ import numpy as np
 
 from mrfstudio.fields.pairwise import Lattice
 from mrfstudio.kernels.lattice import cells
-from mrfstudio.kernels.lattice.tasks import MIRROR, TALLY, UPDATE, Order
+from mrfstudio.kernels.lattice.tasks import MIRROR, SCANS, TALLY, UPDATE, Order
 
 Stage = list[tuple[int, int, int, int]]
 _PARITIES = ((0, 0), (0, 1), (1, 0), (1, 1))
@@ -65,10 +65,8 @@ class Layout:
         table = np.stack([ghost, source, np.tile(row // height, depth)])
         return np.ascontiguousarray(table[:, np.argsort(source)])
 
-    def order(self, scan: str) -> Order | None:
-        return (
-            None if scan == "checkerboard" else Order(self.planes, self.rows, self.columns, scan == "random")
-        )
+    def order(self, scan: str) -> Order:
+        return Order(SCANS.index(scan), self.planes, self.rows, self.columns)
 
     def _blocks(self, kind: int, z: int, parity: int, block: int) -> Stage:
         a, b = _PARITIES[parity]

@@ -6,7 +6,7 @@ import numpy as np
 
 from mrfstudio.fields.pairwise import Field, Prior
 from mrfstudio.kernels.lattice import pieces
-from mrfstudio.kernels.lattice.moves import Downhill, EveryLabel, Flip, Gaussian, Relabel, Walk
+from mrfstudio.kernels.lattice.moves import Downhill, EveryLabel, Flip, Gaussian, Graduated, Relabel, Walk
 from mrfstudio.kernels.lattice.sites import CHUNK, Sites
 from mrfstudio.kernels.lattice.terms import ABSENT, MISSING, Distance, Huber, Line, Quadratic, Shades
 from mrfstudio.sampling.lattice_chain import LatticeChain, Method
@@ -32,10 +32,9 @@ class SiteChain(LatticeChain):
         low, high = field.bounds
         if not field.whole and high > low:
             # A power of two changes no digit, and keeps squares of tiny or huge values inside float32.
-            self.unit = 2.0 ** np.round(np.log2((high - low) / 256))
+            self.unit = 2.0 ** round(np.log2((high - low) / 256))
         self.ghosts = layout.ghosts(field.lattice.periodic, field.lattice.periodic)
-        self.state = layout.scatter(start if field.whole else start / self.unit, ABSENT)
-        self.state[self.ghosts[0]] = self.state[self.ghosts[1]]
+        self.state = self.cells(start)
         data, beta = self._data_term()
         prior, factor = _in_units(field.prior, self.unit)
         weights = tuple(f32(field.alpha * factor * weight) for weight in layout.weights)
@@ -44,6 +43,11 @@ class SiteChain(LatticeChain):
         self._sites = Sites(self.state, data, prior, weights, f32(beta), *bounds, noticeable, None)
         self._hot, self._cold = (self._sites._replace(move=move) for move in self._moves())
         self.block = int(np.clip((1 << 20) // field.states, CHUNK, 4096)) if field.whole else 4096
+
+    def cells(self, x: np.ndarray) -> np.ndarray:
+        cells = self.layout.scatter(x if self.field.whole else x / self.unit, ABSENT)
+        cells[self.ghosts[0]] = cells[self.ghosts[1]]
+        return cells
 
     def _data_term(self) -> tuple[Distance | Shades, float]:
         """D and β, in the chain's units."""
@@ -72,6 +76,13 @@ class SiteChain(LatticeChain):
             gibbs = Flip() if field.states == 2 else EveryLabel()
             stepping = Relabel() if field.labels else self._walk()
             return stepping if sampler == "metropolis" else gibbs, gibbs
+        pull = sum(self._sites.weights)
+        if sampler == "gradient":
+            steepest = self._sites.beta + 2 * pull * self._sites.prior.curvature(f32(0))
+            return None, Downhill(f32(1), f32(steepest or 1))
+        if sampler == "gnc":
+            concavity = np.clip(self._sites.beta / (2 * pull or 1), 1e-3, 1e3)
+            return Graduated(f32(concavity), _OVER_RELAXED.reach), _OVER_RELAXED
         if sampler == "icm":
             exact = {Line: pieces.Piecewise(), Quadratic: Downhill(f32(1)), Huber: _OVER_RELAXED}
             return None, exact[type(field.prior)]

@@ -21,6 +21,7 @@ class SpinChain(LatticeChain):
             field.labels
             and field.states == 2
             and field.shades is None
+            and method.sampler != "swendsen-wang"
             and method.scan == "checkerboard"
             and set(lattice.directions().values()) == {1.0}
             and not (lattice.periodic and field.shape[1] % (2 * LANES))
@@ -33,7 +34,7 @@ class SpinChain(LatticeChain):
         super().__init__(field, method, layout, start, work_a_batch=16 << 20)
         self.ghosts = layout.ghosts(True, field.lattice.periodic)
         pixels = self._packed(field.pixels[0])
-        self.state = self._with_ghosts(self._packed(start))
+        self.state = self.cells(start)
         live = self._packed(np.ones(field.shape, np.uint8))
         present = self._with_ghosts(live)
         if not field.lattice.periodic:
@@ -46,6 +47,9 @@ class SpinChain(LatticeChain):
         self._spins = Spins(
             self.state, pixels, known, present, live, weights, float(field.beta), *options, np.empty(0), 0
         )
+
+    def cells(self, x: np.ndarray) -> np.ndarray:
+        return self._with_ghosts(self._packed(x))
 
     def _packed(self, image: np.ndarray) -> np.ndarray:
         words = np.zeros(self.layout.shape, u32)

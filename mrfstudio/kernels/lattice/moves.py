@@ -8,10 +8,11 @@ from mrfstudio.kernels.elementary import exp, log, sqrt
 from mrfstudio.kernels.jit import inline
 from mrfstudio.kernels.lattice.extensions import compiled_methods, fold, gather, on_stack, smaller
 from mrfstudio.kernels.lattice.sites import CHUNK, Sites, Visit, coupling
-from mrfstudio.kernels.lattice.terms import Floats
+from mrfstudio.kernels.lattice.terms import Floats, Softened
 from mrfstudio.kernels.random import normal_quantile, subkey, tail_depth, uniform
 
 f32, u64 = np.float32, np.uint64
+_TINY = f32(1e-30)
 
 
 @inline
@@ -22,11 +23,11 @@ def _add_parabola(total: Any, neighbour: np.float32, weight: np.float32, at: Any
 
 
 @inline
-def parabola(sites: Sites, site: int, x: np.float32, near: Any) -> tuple[np.float32, np.float32]:
+def parabola(sites: Sites, prior: Any, site: int, x: np.float32, near: Any) -> tuple[np.float32, np.float32]:
     """(a, b) such that a·s² − 2b·s touches the energy of a step s from x at 0, and lies above it."""
     beta = sites.beta_at(site)
     data = (beta, beta * (sites.data.pixels[u64(site)] - x))
-    return fold(_add_parabola, data, near, sites.weights, (sites.prior, x))
+    return fold(_add_parabola, data, near, sites.weights, (prior, x))
 
 
 def allow_any_draw(move: Any, first: int, count: int, visit: Visit, allowed: Floats) -> None:
@@ -61,10 +62,21 @@ class Gaussian(NamedTuple):
             drawn[j] = normal_quantile(drawn[j], depths[j])
         for j in range(count):
             x = sites.state[u64(first + j)]
-            a, b = parabola(sites, first + j, x, gather(sites.state, first + j, visit.offsets))
+            a, b = parabola(sites, sites.prior, first + j, x, gather(sites.state, first + j, visit.offsets))
             drawn[j] = x + (b + sqrt(f32(0.5) * visit.temperature * a) * drawn[j]) / a
 
     allow = allow_any_draw
+
+
+@inline
+def _descend(
+    sites: Sites, prior: Any, move: Any, first: int, count: int, visit: Visit, drawn: Floats
+) -> None:
+    for j in range(count):
+        x = sites.state[u64(first + j)]
+        a, b = parabola(sites, prior, first + j, x, gather(sites.state, first + j, visit.offsets))
+        new = smaller(x + move.reach * b / (a if a > move.caution else move.caution), sites.high)
+        drawn[j] = new if new > sites.low else sites.low
 
 
 @compiled_methods
@@ -72,15 +84,32 @@ class Downhill(NamedTuple):
     """Go `reach` times the way to the foot of the touching parabola. Below 2, that never raises the energy."""
 
     reach: np.float32
+    caution: np.float32 = _TINY
+    """The least curvature assumed. Above every parabola's, the move is a fixed step down the gradient."""
 
     def propose(
         self, sites: Sites, first: int, count: int, visit: Visit, scratch: Any, drawn: Floats
     ) -> None:
-        for j in range(count):
-            x = sites.state[u64(first + j)]
-            a, b = parabola(sites, first + j, x, gather(sites.state, first + j, visit.offsets))
-            new = smaller(x + self.reach * b / (a + f32(1e-30)), sites.high)
-            drawn[j] = new if new > sites.low else sites.low
+        _descend(sites, sites.prior, self, first, count, visit, drawn)
+
+    allow = allow_any_draw
+
+
+@compiled_methods
+class Graduated(NamedTuple):
+    """Graduated non-convexity: go downhill on a softened `line`, which is convex at T = 1 and `line` at T = 0."""
+
+    concavity: np.float32
+    """The most that the data term can make up for."""
+    reach: np.float32
+    caution: np.float32 = _TINY
+
+    def propose(
+        self, sites: Sites, first: int, count: int, visit: Visit, scratch: Any, drawn: Floats
+    ) -> None:
+        concavity = self.concavity / visit.temperature
+        far = sqrt(sites.prior.cap * (f32(1) + f32(1) / concavity))
+        _descend(sites, Softened(sites.prior.cap / far, far, concavity), self, first, count, visit, drawn)
 
     allow = allow_any_draw
 

@@ -45,7 +45,7 @@ def _find_slopes(sites: Sites, site: int, near: Any, table: np.ndarray) -> int:
         curvature = sites.beta_at(site)
         for k in range(len(near)):
             curvature += coupling(near[k], sites.weights[k]) * sites.prior.curvature(near[k] - middle)
-        pull = parabola(sites, site, middle, near)[1]
+        pull = parabola(sites, sites.prior, site, middle, near)[1]
         foot = min(max(middle + pull / (curvature + f32(1e-30)), left), right)
         energy = sites.energy_at(site, near, foot)
         gradient = 2 * (curvature * (foot - middle) - pull)

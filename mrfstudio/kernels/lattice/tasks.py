@@ -15,6 +15,9 @@ from mrfstudio.kernels.lattice.sites import Visit
 from mrfstudio.kernels.random import subkey
 
 UPDATE, MIRROR, TALLY = range(3)
+SCANS = ("checkerboard", "raster", "random")
+CHECKERBOARD, RASTER, RANDOM = range(3)
+_PRIME = 2**31 - 1
 TAKEN, DONE = 0, 8
 """Places in the queue's counters, a cache line apart."""
 PATIENCE = 20_000
@@ -37,43 +40,61 @@ class Queue(NamedTuple):
 
 
 class Order(NamedTuple):
-    """One site at a time. The cell of (z, row, column) is the sum of three entries."""
+    """The cell of (z, row, column) is the sum of three entries."""
 
+    scan: int
     planes: np.ndarray
     rows: np.ndarray
     columns: np.ndarray
-    random: bool
 
 
 @inline
-def _visit_in_order(
-    rule: Any, queue: Queue, order: Order, task: np.ndarray, sweep: Visit, scratch: Any
-) -> Any:
-    height, width = len(order.rows), len(order.columns)
-    sites = np.uint64(len(order.planes) * height * width)
-    data, prior, changed = 0.0, 0.0, 0
-    for number in range(task[1], task[2]):
-        index = np.int64(subkey(subkey(sweep.key, 1), number) % sites) if order.random else number
-        line, column = divmod(index, width)
-        z, row = divmod(line, height)
-        site = order.planes[z] + order.rows[row] + order.columns[column]
-        offsets = tuple_like(rule.weights, queue.offsets[2 * (row & 1) + (column & 1)])
-        visit = Visit(offsets, sweep.key, number - site, sweep.sweep, sweep.temperature)
-        change = rule.update(site, site + 1, visit, scratch)
+def _locate(order: Order, number: int, key: np.uint64, temperature: np.float32) -> tuple[int, int]:
+    """The cell of a sweep's visit `number`, and its sub-image."""
+    sites = len(order.planes) * len(order.rows) * len(order.columns)
+    if order.scan == RANDOM and temperature > 0:
+        number = np.int64(subkey(key, number) % np.uint64(sites))
+    elif order.scan == RANDOM:
+        # A shuffle, since a quench that missed a site would end too soon.
+        number = (number * _PRIME + np.int64(key % np.uint64(sites))) % sites
+    line, column = divmod(number, len(order.columns))
+    z, row = divmod(line, len(order.rows))
+    return order.planes[z] + order.rows[row] + order.columns[column], 2 * (row & 1) + (column & 1)
+
+
+@inline
+def _mirror_site(rule: Any, ghosts: np.ndarray, site: int) -> None:
+    ghost, beyond = 0, ghosts.shape[1]
+    while ghost < beyond:
+        middle = (ghost + beyond) // 2
+        ghost, beyond = (middle + 1, beyond) if ghosts[1, middle] < site else (ghost, middle)
+    while ghost < ghosts.shape[1] and ghosts[1, ghost] == site:
+        rule.mirror(ghosts[0, ghost], site, 0)
+        ghost += 1
+
+
+@inline
+def _update(rule: Any, queue: Queue, order: Order, task: np.ndarray, sweep: int, scratch: Any) -> Any:
+    """A run of cells at once or, in a raster or random scan, a run of visits one by one."""
+    key, temperature = subkey(queue.key, queue.first + sweep), queue.temperatures[sweep]
+    data, prior, changed = 0.0, 0.0, 0.0
+    for number in range(task[1], task[1] + 1 if order.scan == CHECKERBOARD else task[2]):
+        start, stop, part = task[1], task[2], task[3]
+        if order.scan != CHECKERBOARD:
+            start, part = _locate(order, number, subkey(key, 1), temperature)
+            stop = start + 1
+        offsets = tuple_like(rule.weights, queue.offsets[part])
+        change = rule.update(
+            start, stop, Visit(offsets, key, number - start, queue.first + sweep, temperature), scratch
+        )
         data, prior, changed = data + change[0], prior + change[1], changed + change[2]
-        if queue.ghosts.shape[1] and (row in (0, height - 1) or column in (0, width - 1)):
-            ghost, beyond = 0, queue.ghosts.shape[1]
-            while ghost < beyond:
-                middle = (ghost + beyond) // 2
-                ghost, beyond = (middle + 1, beyond) if queue.ghosts[1, middle] < site else (ghost, middle)
-            while ghost < queue.ghosts.shape[1] and queue.ghosts[1, ghost] == site:
-                rule.mirror(queue.ghosts[0, ghost], site, 0)
-                ghost += 1
+        if order.scan != CHECKERBOARD:
+            _mirror_site(rule, queue.ghosts, start)
     return data, prior, changed
 
 
 @partial(kernel, _nrt=False)  # threads would fight over the arrays' reference counts
-def work(rule: Any, queue: Queue, order: Order | None, until: int, scratch: np.ndarray) -> bool:
+def work(rule: Any, queue: Queue, order: Order, until: int, scratch: np.ndarray) -> bool:
     """Do tasks until number `until` is reached. Returns False if it gave up waiting for another thread."""
     waited = 0
     while waited < PATIENCE:
@@ -88,15 +109,8 @@ def work(rule: Any, queue: Queue, order: Order | None, until: int, scratch: np.n
             continue
         waited = 0
         if task[0] == UPDATE:
-            offsets = tuple_like(rule.weights, queue.offsets[task[3]])
-            number = queue.first + sweep
-            visit = Visit(offsets, subkey(queue.key, number), 0, number, queue.temperatures[sweep])
-            if order is None:
-                change = rule.update(task[1], task[2], visit, scratch)
-            else:
-                change = _visit_in_order(rule, queue, order, task, visit, scratch)
             totals = queue.totals[sweep, index]
-            totals[0], totals[1], totals[2] = change
+            totals[0], totals[1], totals[2] = _update(rule, queue, order, task, sweep, scratch)
         elif task[0] == MIRROR:
             for ghost in range(task[1], task[2]):
                 rule.mirror(queue.ghosts[0, ghost], queue.ghosts[1, ghost], queue.ghosts[2, ghost])

@@ -73,6 +73,19 @@ class Huber(NamedTuple):
 
 
 @compiled_methods
+class Softened(NamedTuple):
+    """Blake and Zisserman's stand-in for `Line`: d² up to `near`, cap − c (|d| − far)² up to `far`, then cap."""
+
+    near: Any
+    far: Any
+    concavity: Any
+
+    def stiffness(self, d: np.float32) -> np.float32:
+        bent = self.concavity * (self.far - smaller(abs(d), self.far)) / (abs(d) + f32(1e-20))
+        return f32(1) if abs(d) < self.near else bent
+
+
+@compiled_methods
 class Distance(NamedTuple):
     """D = min((x − y)², cap): a cap of 1 for flipped labels, and none for intensities."""
 

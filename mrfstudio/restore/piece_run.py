@@ -1,0 +1,95 @@
+"""One piece of an image on its way through the loop."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from mrfstudio.fields.models import DOWNHILL
+from mrfstudio.restore.arrangement import Arrangement
+from mrfstudio.restore.convergence import BRIGHTNESS, ENERGY, Convergence
+from mrfstudio.restore.pieces import Piece
+from mrfstudio.restore.posed import Block, pose
+from mrfstudio.restore.recipe import Recipe
+from mrfstudio.sampling.ensemble import Ensemble
+from mrfstudio.sampling.loop import Run
+from mrfstudio.sampling.schedule import MAX_SWEEPS, Schedule
+from mrfstudio.sampling.trace import Trace
+
+MOST_EXTENDED = 100
+"""How many times its own length a schedule may grow to, to reach `until`."""
+
+
+def _overlap(wanted: slice, size: int, core: slice, origin: int) -> tuple[slice, slice]:
+    """The part of a stepped slice that lies in `core`: within the slice's own items, and counted from `origin`."""
+    items = range(size)[wanted]
+    first, last = (
+        min(max(-((items.start - edge) // items.step), 0), len(items)) for edge in (core.start, core.stop)
+    )
+    inside = items[first:last]
+    return slice(first, last), slice(inside.start - origin, inside.stop - origin, inside.step)
+
+
+class PieceRun:
+    def __init__(
+        self, arrangement: Arrangement, piece: Piece, resolved: Recipe, colours: int, start: Any, threads: int
+    ) -> None:
+        self.arrangement, self.piece, self._until = arrangement, piece, resolved.until
+        samples = arrangement.block(arrangement.image.data, piece.outer)
+        self._alpha = samples[piece.inside][arrangement.colours :]
+        pixels, missing = arrangement.known(samples, piece.outer, colours)
+        earlier = None if start is None else np.nan_to_num(arrangement.block(start, piece.outer)[:colours])
+        block = Block(pixels, missing, samples.dtype, (piece.channel, piece.number), piece.inside[1], earlier)
+        self.posed = pose(resolved.for_channel(piece.channel, colours), block, threads)
+        assert resolved.schedule
+        averages = resolved.estimate != "map"
+        burn_in, downhill = resolved.burn_in if averages else None, resolved.sampler in DOWNHILL
+        self.run = Run(self.posed.sampler, resolved.schedule, burn_in, quench=not averages, downhill=downhill)
+        self.fell_short = False
+        """It ended before reaching `until`."""
+
+    def steps(self) -> Iterator[Trace]:
+        yield from self.run.steps()
+        longest = min(MOST_EXTENDED * self.run.sweep, MAX_SWEEPS)
+        while self._until and (found := self.convergence()):
+            self.fell_short = not (found.converged and found.pixel_error <= self._until)
+            if not self.fell_short or self.run.sweep >= longest or found.diagnoses[ENERGY].frozen:
+                return
+            self.run.edit(Schedule.constant(found.temperature, min(self.run.sweep * 3 // 2 + 1, longest)))
+            yield from self.run.steps()
+
+    def convergence(self) -> Convergence | None:
+        """None unless the run averages a chain and has reached its last stage."""
+        run, first = self.run, self.run.schedule.final_stage()
+        if run.burn_in is None or run.sweep <= first:
+            return None
+        series = {ENERGY: run.trace.energy[None, first:]}
+        if isinstance(run.sampler, Ensemble):
+            top, left = self.piece.outer.rows.start, self.piece.outer.columns.start
+            pixels = [f"Pixel x {left + column}, y {top + row}" for row, column in self.posed.probes]
+            series = dict(zip([ENERGY, BRIGHTNESS, *pixels], run.sampler.record[..., first:], strict=True))
+        return Convergence(series, first, run.schedule.knots[-1].temperature, run.burn_in)
+
+    def store(self, output: Any, std: Any) -> float | None:
+        """Write the core of the outcome so far. Returns its energy, if that can be added to other pieces'."""
+        outcome = self.posed.outcome()
+        for target, block, alpha in (
+            (output, outcome.image, self._alpha),
+            (std, outcome.std, 0 * self._alpha),
+        ):
+            if target is not None and block is not None:
+                core = block[self.piece.inside]
+                core = np.broadcast_to(core, (self.arrangement.colours, *core.shape[1:]))
+                self.arrangement.store(
+                    target, self.piece.core, np.concatenate([core, alpha]) if len(alpha) else core
+                )
+        return outcome.energy if self.piece.outer == self.piece.core else None
+
+    def paint(self, frame: np.ndarray, sample: bool, z: int, rows: slice, columns: slice) -> None:
+        """Draw what this piece covers of `frame`, which shows these rows and columns of plane z."""
+        core, outer, (_, height, width) = self.piece.core, self.piece.outer, self.arrangement.shape
+        down, own_rows = _overlap(rows, height, core.rows, outer.rows.start)
+        across, own_columns = _overlap(columns, width, core.columns, outer.columns.start)
+        if core.z.start <= z < core.z.stop and down.start < down.stop and across.start < across.stop:
+            picture = self.posed.picture("sample" if sample else self.posed.estimate, own_rows, own_columns)
+            frame[: self.arrangement.colours, down, across] = picture[:, z - outer.z.start]
