@@ -98,7 +98,7 @@ def write(output: Output) -> tuple[str, ...]:
             chunk(b"eXIf", carried.exif.removeprefix(b"Exif\0\0"))
         chunk(b"tEXt", b"Software\0" + SOFTWARE.encode())
         chunk(b"tEXt", RECORD_START + json.dumps(output.record(layout)).encode())
-        # On filtered pictures, run-length matching packs as well as a full search, several times faster.
+        # On filtered pictures, run-length matching packs nearly as well as a full search, and far sooner.
         packer = zlib.compressobj(strategy=zlib.Z_RLE)
         above = np.zeros(-(-width * samples * depth // 8), np.uint8)
         for index in slabs(pixels.shape, max(BAND_SAMPLES, width * samples)):
