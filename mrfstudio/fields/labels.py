@@ -113,7 +113,7 @@ class Shading:
     def __init__(self, pixels: np.ndarray, known: np.ndarray, width: int = 5) -> None:
         pixels = pixels.astype(float)
         self.smooth = ndimage.uniform_filter(pixels, (1, 1, width, width))
-        slope = sum(np.square(ndimage.sobel(colour, axis)) for colour in self.smooth for axis in (1, 2))
+        slope = np.square([ndimage.sobel(colour, axis) for colour in self.smooth for axis in (1, 2)]).sum(0)
         inner = ndimage.minimum_filter(known, (1, width, width))
         inner = inner if inner.any() else known if known.any() else ~known
         chosen = np.flatnonzero(inner & (slope <= np.quantile(slope[inner], 0.8 if width > 1 else 1)))

@@ -26,7 +26,7 @@ class Arrangement:
     def __init__(self, image: Image, missing: Any = None, coupled: str = "") -> None:
         self.image, self.axes = image, image.axes
         self.sizes: dict[str, int] = dict(zip(image.axes, image.data.shape, strict=True))
-        self.rows, self.columns = image.plane_axes
+        self.rows, self.columns = tuple(image.plane_axes)
         self.depth = next((a for a in coupled if self.sizes.get(a, 1) > 1 and a not in image.plane_axes), "")
         self.shape = (self.sizes.get(self.depth, 1), self.sizes[self.rows], self.sizes[self.columns])
         self.colours = 3 if self.sizes.get("S", 1) >= 3 else 1

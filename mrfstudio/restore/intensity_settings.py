@@ -87,13 +87,13 @@ def intensity_settings(recipe: Recipe, survey: Survey) -> dict[str, Any]:
     given = [{name: recipe.each(name, colours)[c] for name in needed} for c in range(colours)]
     if recipe.levels and survey.values.size and survey.values.max() >= 2 * recipe.levels:
         raise SettingError(
-            f"levels={recipe.levels} means states up to {recipe.levels - 1}, but the image reaches {survey.values.max():g}."
+            f"levels={recipe.levels} stops at {recipe.levels - 1}, but the image reaches {survey.values.max():g}."
         )
     if recipe.domain == "pixels" and all(None not in settings.values() for settings in given):
         return {}
     noises = noise_for(recipe, survey)
-    crop = (..., *(spread(size, 768, 1)[0] for size in survey.pixels.shape[2:]))
-    values = survey.pixels[crop][:, :: max(1, survey.pixels.shape[1] // 4)]
+    rows, columns = (spread(size, 768, 1)[0] for size in survey.pixels.shape[2:])
+    values = survey.pixels[:, :: max(1, survey.pixels.shape[1] // 4), rows, columns]
     domain = Stabilised(noises, colour=colours == 3 and recipe.domain == "stabilised")
     values = domain.forward(values)[0] if recipe.domain == "stabilised" else values
     found = [

@@ -24,7 +24,7 @@ _RATIOS = (0.44, 0.49, 0.55, 0.64, 0.78, 0.95, 1.2, 1.5)
 def _crops(survey: Survey, side: int, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Pixels, and which are known, from about `count` squares; small images are taken whole."""
     pixels = survey.pixels
-    known = np.broadcast_to(True, pixels.shape[1:]) if survey.missing is None else ~survey.missing.any(0)
+    known: Any = np.broadcast_to(True, pixels.shape[1:]) if survey.missing is None else ~survey.missing.any(0)
     if known.size <= count * side**2:
         return pixels, known
     planes = spread(len(known), 1, count)
@@ -64,8 +64,8 @@ def _least_risky_alpha(y: np.ndarray, known: np.ndarray, rate: float, lattice: L
         moved = sum(
             np.count_nonzero(w & p) - np.count_nonzero(wrong & p) for w, p in zip(probed, probes, strict=True)
         )
-        follows = moved / max(np.count_nonzero(probes), 1)
-        differs = np.count_nonzero(wrong & known) / max(np.count_nonzero(known), 1)
+        follows = moved / max(int(probes.sum()), 1)
+        differs = np.count_nonzero(wrong & known) / max(int(known.sum()), 1)
         risks.append((differs - rate * (1 - follows)) / (1 - 2 * rate) + rate * follows)
         if len(risks) - np.argmin(risks) > 3:
             break
@@ -86,6 +86,12 @@ def _padded(palette: np.ndarray, classes: int | None) -> np.ndarray:
         return palette
     other = np.zeros((len(palette), 1)) if palette.any() else np.ones((len(palette), 1))
     return np.concatenate([other, palette] if palette.any() else [palette, other], 1)
+
+
+def _is_among(distinct: np.ndarray, palette: np.ndarray) -> bool:
+    return len(palette) == len(distinct) and bool(
+        (distinct[:, :, None] == palette[:, None]).all(0).any(1).all()
+    )
 
 
 def _flips(recipe: Recipe, survey: Survey, palette: np.ndarray) -> dict[str, Any]:
@@ -148,12 +154,8 @@ def label_settings(recipe: Recipe, survey: Survey) -> dict[str, Any]:
         distinct = seen.palette_of(survey.values, len(rows[0]) if rows else classes or MOST_LABELS_FOUND)
     if distinct is not None and palette is None:
         palette = _padded(distinct if distinct.size else np.zeros((len(distinct), 1)), classes)
-    elif distinct is not None and palette is not None:
-        if (
-            len(palette) != len(distinct)
-            or not (distinct[:, :, None] == palette[:, None]).all(0).any(1).all()
-        ):
-            distinct = None
+    elif distinct is not None and palette is not None and not _is_among(distinct, palette):
+        distinct = None
     if distinct is None and recipe.flip_rate is None:
         return _shades(recipe, survey, palette, classes)
     if palette is None:

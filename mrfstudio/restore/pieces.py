@@ -1,7 +1,7 @@
 """Cutting an image into pieces that fit in memory, each with a margin that is thrown away."""
 
 from dataclasses import dataclass
-from itertools import product
+from itertools import pairwise, product
 
 from mrfstudio.fields.models import MODELS
 from mrfstudio.fields.patch import presets
@@ -52,10 +52,7 @@ def _cuts(size: int, most: int, margin: int) -> list[tuple[slice, slice]]:
     """Equal stretches, as (with margins, without), none longer than `most`."""
     count = 1 if size <= most else -(-size // max(most - 2 * margin, 1))
     edges = [size * k // count for k in range(count + 1)]
-    return [
-        (slice(max(a - margin, 0), min(b + margin, size)), slice(a, b))
-        for a, b in zip(edges, edges[1:], strict=False)
-    ]
+    return [(slice(max(a - margin, 0), min(b + margin, size)), slice(a, b)) for a, b in pairwise(edges)]
 
 
 def _limits(recipe: Recipe, colours: int) -> tuple[int, int, int]:

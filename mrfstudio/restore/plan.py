@@ -36,7 +36,7 @@ def _is_two_valued(arrangement: Arrangement, sample: Survey) -> bool:
     kind = arrangement.image.data.dtype
     if not sample.complete and not _holds_only(arrangement, palette):
         return False
-    full_scale = kind == bool or (kind.kind in "iu" and palette.max() == np.iinfo(kind).max)
+    full_scale = kind.kind == "b" or (kind.kind in "iu" and palette.max() == np.iinfo(kind).max)
     return full_scale or not could_be_photons(nearest(sample.pixels, palette).view(bool))
 
 
@@ -103,7 +103,7 @@ def _merged(parts: list[dict[str, Any]], colours: int) -> dict[str, Any]:
     """The settings of each group of colours as one value a channel, or just one where all agree."""
     merged: dict[str, Any] = {}
     for name in dict.fromkeys(name for part in parts for name in part):
-        each = []
+        each: list[Any] = []
         for value in (part.get(name) for part in parts):
             value = tuple(map(tuple, value.tolist())) if isinstance(value, np.ndarray) else value
             each += list(value) * (colours // len(value)) if isinstance(value, tuple) else [value] * colours

@@ -136,7 +136,7 @@ class Recipe(Declared):
             return (value,)
         if isinstance(value, str):
             word = value.strip().lower()
-            return int(word) if info.field_name == "neighbours" and word in ("4", "6", "8") else word
+            return int(word) if info.field_name in ("neighbours", "format") and word in list("1468") else word
         return value
 
     @model_validator(mode="after")
@@ -220,7 +220,9 @@ class Recipe(Declared):
 
     def for_channel(self, channel: int, colours: int) -> Self:
         """The settings of one channel, or of its three colours."""
-        own = {name: values[channel * colours :][:colours] for name, values in self._by_channel().items()}
+        own: dict[str, Any] = {
+            name: values[channel * colours :][:colours] for name, values in self._by_channel().items()
+        }
         own |= {name: None for name, values in own.items() if values[0] is None and len(set(values)) == 1}
         return self.replace(**own) if own else self
 
@@ -237,7 +239,7 @@ class Recipe(Declared):
             raise SettingError("This is not a recipe: it should be a JSON object of settings.")
         if isinstance(version := values.get("format"), int) and version > FORMAT:
             raise SettingError(f"This recipe has format {version}, and needs a newer MRF Studio.")
-        return cls(**values)
+        return cls(**{name: value for name, value in values.items() if value is not None})
 
     @classmethod
     def load(cls, path: str | Path) -> Self:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -38,7 +39,7 @@ class Survey:
         )
 
     def first_colour(self) -> "Survey":
-        missing = None if self.missing is None else self.missing.any(0, keepdims=True)
+        missing: Any = None if self.missing is None else self.missing.any(0, keepdims=True)
         return Survey(self.pixels[:1], missing, self.complete)
 
     def without_flat_planes(self) -> "Survey":

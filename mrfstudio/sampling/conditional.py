@@ -60,7 +60,7 @@ def conditional(field: Field, x: np.ndarray, site: Direction, temperature: float
         reach = max(12 * temperature, *(np.add(*terms(np.array([state]))) - energies.min()), 1e-3)
         likely = np.flatnonzero(energies <= energies.min() + reach)
         ends = np.clip([likely[0] - 1, likely[-1] + 1], 0, len(states) - 1)
-        states = np.linspace(*states[ends], _POINTS)
+        states = np.linspace(states[ends[0]], states[ends[1]], _POINTS)
     neighbours = tuple(
         Neighbour(o, value, float(alpha * field.prior.cost(state - value))) for o, value, alpha in near
     )

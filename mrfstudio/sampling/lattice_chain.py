@@ -34,6 +34,8 @@ class Method:
 class LatticeChain(ABC):
     state: np.ndarray
     ghosts: np.ndarray
+    moments: np.ndarray
+    counts: np.ndarray
     block: int
     """Cells in a task."""
     unit = 1.0

@@ -40,7 +40,7 @@ class Layout:
 
     def scatter(self, image: np.ndarray, padding: np.generic) -> np.ndarray:
         flat = np.full(self.size, padding)
-        lines = np.require(image, flat.dtype, "CW").reshape(-1, self.shape[2])
+        lines = np.require(image, flat.dtype, ["C", "W"]).reshape(-1, self.shape[2])
         cells.place(lines, np.add.outer(self.planes, self.rows).ravel(), self.columns, flat)
         return flat
 

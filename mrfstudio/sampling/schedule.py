@@ -4,10 +4,10 @@ import operator
 import re
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from mrfstudio.errors import SettingError
 from mrfstudio.fields.declared import Declared
@@ -22,7 +22,7 @@ class Knot(Declared):
 
     sweep: int = Field(ge=0, lt=MAX_SWEEPS)
     temperature: float = Field(ge=0, le=1e30)
-    curve: Curve = "geometric"
+    curve: Annotated[Curve, BeforeValidator(lambda word: str(word).strip().lower())] = "geometric"
 
 
 def _between(left: Knot, right: Knot) -> np.ndarray:

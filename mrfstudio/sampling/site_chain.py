@@ -97,7 +97,7 @@ class SiteChain(LatticeChain):
         if isinstance(sites.prior, Huber):
             bend, slope = 0.5 * pull * sites.prior.reciprocal, 0.3 * pull
         if isinstance(sites.prior, Line):
-            leap = 0.5 * (sites.high - sites.low)
+            leap = 0.5 * float(sites.high - sites.low)
         return Walk(sites.beta, f32(bend), f32(slope), f32(leap), self.field.whole)
 
     def rule(self, first: int, temperatures: np.ndarray) -> Sites:

@@ -53,7 +53,7 @@ class SpinChain(LatticeChain):
 
     def _packed(self, image: np.ndarray) -> np.ndarray:
         words = np.zeros(self.layout.shape, u32)
-        cells.pack(np.require(image, np.uint8, "CW"), words)
+        cells.pack(np.require(image, np.uint8, ["C", "W"]), words)
         return self.layout.scatter(words, u32(0))
 
     def _with_ghosts(self, words: np.ndarray) -> np.ndarray:

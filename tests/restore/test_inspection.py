@@ -61,7 +61,8 @@ def test_gradient_ascent_takes_a_fixed_step_down_the_gradient():
 
 
 def test_graduating_and_annealing_escape_what_traps_descent():
-    energies = {s: denoise(STEP, sampler=s, **LINE).energy for s in ("gradient", "icm", "gnc", "metropolis")}
+    stiff = LINE | {"alpha": 0.03, "cap": 80}
+    energies = {s: denoise(STEP, sampler=s, **stiff).energy for s in ("gradient", "icm", "gnc", "metropolis")}
     assert max(energies["gnc"], energies["metropolis"]) < 0.97 * min(energies["gradient"], energies["icm"])
 
 

@@ -85,12 +85,12 @@ def sweep(
     key, before = subkey(key, number), _boundary(sites, cells, partners)
     _bond(sites, cells, partners, key, heat, parents)
     for site in range(len(cells) if sites.beta > 0 else 0):
-        cell = np.int64(cells[site])
+        cell = int(np.int64(cells[site]))
         for label in range(costs.shape[1]):
             costs[parents[site], label] += sites.beta_at(cell) * sites.data.misfit(cell, f32(label))
     data, changed = 0.0, 0.0
     for site in range(len(cells)):
-        cell, new = np.int64(cells[site]), sites.state[cells[parents[site]]]
+        cell, new = int(np.int64(cells[site])), sites.state[cells[parents[site]]]
         if parents[site] == site:
             new = f32(_choose(costs[site], heat, uniform(subkey(key, len(partners)), site)))
             for label in range(costs.shape[1]):

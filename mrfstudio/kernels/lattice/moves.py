@@ -30,13 +30,15 @@ def parabola(sites: Sites, prior: Any, site: int, x: np.float32, near: Any) -> t
     return fold(_add_parabola, data, near, sites.weights, (prior, x))
 
 
-def allow_any_draw(move: Any, first: int, count: int, visit: Visit, allowed: Floats) -> None:
+@inline
+def allow_any_draw(first: int, count: int, visit: Visit, allowed: Floats) -> None:
     """Gibbs keeps every draw. At T = 0 a site moves only to gain, so ties cannot cycle."""
     for j in range(count):
         allowed[j] = f32(np.inf) if visit.temperature > 0 else f32(0)
 
 
-def allow_by_chance(move: Any, first: int, count: int, visit: Visit, allowed: Floats) -> None:
+@inline
+def allow_by_chance(first: int, count: int, visit: Visit, allowed: Floats) -> None:
     """Metropolis accepts a rise ΔE with probability exp(−ΔE / T)."""
     for j in range(count):
         allowed[j] = uniform(subkey(visit.key, 0), visit.counter + first + j)
@@ -65,7 +67,8 @@ class Gaussian(NamedTuple):
             a, b = parabola(sites, sites.prior, first + j, x, gather(sites.state, first + j, visit.offsets))
             drawn[j] = x + (b + sqrt(f32(0.5) * visit.temperature * a) * drawn[j]) / a
 
-    allow = allow_any_draw
+    def allow(self, first: int, count: int, visit: Visit, allowed: Floats) -> None:
+        allow_any_draw(first, count, visit, allowed)
 
 
 @inline
@@ -92,7 +95,8 @@ class Downhill(NamedTuple):
     ) -> None:
         _descend(sites, sites.prior, self, first, count, visit, drawn)
 
-    allow = allow_any_draw
+    def allow(self, first: int, count: int, visit: Visit, allowed: Floats) -> None:
+        allow_any_draw(first, count, visit, allowed)
 
 
 @compiled_methods
@@ -111,7 +115,8 @@ class Graduated(NamedTuple):
         far = sqrt(sites.prior.cap * (f32(1) + f32(1) / concavity))
         _descend(sites, Softened(sites.prior.cap / far, far, concavity), self, first, count, visit, drawn)
 
-    allow = allow_any_draw
+    def allow(self, first: int, count: int, visit: Visit, allowed: Floats) -> None:
+        allow_any_draw(first, count, visit, allowed)
 
 
 @compiled_methods
@@ -139,7 +144,8 @@ class Walk(NamedTuple):
             whole = np.floor(step) + (f32(1) if step > 0 else f32(0))
             drawn[j] = sites.state[u64(first + j)] + (whole if self.whole else step)
 
-    allow = allow_by_chance
+    def allow(self, first: int, count: int, visit: Visit, allowed: Floats) -> None:
+        allow_by_chance(first, count, visit, allowed)
 
 
 @compiled_methods
@@ -155,7 +161,8 @@ class Relabel(NamedTuple):
             other = np.floor(uniform(visit.key, visit.counter + first + j) * sites.high)
             drawn[j] = other + f32(1) if other >= sites.state[u64(first + j)] else other
 
-    allow = allow_by_chance
+    def allow(self, first: int, count: int, visit: Visit, allowed: Floats) -> None:
+        allow_by_chance(first, count, visit, allowed)
 
 
 @compiled_methods
@@ -219,4 +226,5 @@ class EveryLabel(NamedTuple):
             for j in range(count):
                 drawn[j] += f32(cumulative[j] < total[j])
 
-    allow = allow_any_draw
+    def allow(self, first: int, count: int, visit: Visit, allowed: Floats) -> None:
+        allow_any_draw(first, count, visit, allowed)

@@ -108,4 +108,5 @@ class Piecewise(NamedTuple):
                     x = _draw(scratch, slopes, least, np.float64(visit.temperature), key)
             drawn[site - first] = x
 
-    allow = allow_any_draw
+    def allow(self, first: int, count: int, visit: Visit, allowed: Floats) -> None:
+        allow_any_draw(first, count, visit, allowed)

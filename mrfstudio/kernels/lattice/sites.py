@@ -108,6 +108,6 @@ class Sites(NamedTuple):
             x = np.float64(self.state[site])
             moments[0, site] += x
             moments[1, site] += x * x
-        for site in range(start, stop if len(counts) else start):
-            if self.state[site] < ABSENT:
-                counts[int(self.state[site]), site] += 1
+        for cell in range(start, stop if len(counts) else start):
+            if self.state[cell] < ABSENT:
+                counts[int(self.state[cell]), cell] += 1

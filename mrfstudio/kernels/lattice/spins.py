@@ -92,7 +92,7 @@ def _count(words: Words, count: int) -> int:
     total = u32(0)
     for j in range(count):
         total = wrapping_sum(total, count_ones(words[j]))
-    return np.int64(total)
+    return int(np.int64(total))
 
 
 @inline

@@ -53,10 +53,10 @@ def _locate(order: Order, number: int, key: np.uint64, temperature: np.float32) 
     """The cell of a sweep's visit `number`, and its sub-image."""
     sites = len(order.planes) * len(order.rows) * len(order.columns)
     if order.scan == RANDOM and temperature > 0:
-        number = np.int64(subkey(key, number) % np.uint64(sites))
+        number = int(np.int64(subkey(key, number) % np.uint64(sites)))
     elif order.scan == RANDOM:
         # A shuffle, since a quench that missed a site would end too soon.
-        number = (number * _PRIME + np.int64(key % np.uint64(sites))) % sites
+        number = (number * _PRIME + int(np.int64(key % np.uint64(sites)))) % sites
     line, column = divmod(number, len(order.columns))
     z, row = divmod(line, len(order.rows))
     return order.planes[z] + order.rows[row] + order.columns[column], 2 * (row & 1) + (column & 1)

@@ -94,7 +94,8 @@ class Posed(ABC):
     def _observe(self, states: np.ndarray) -> np.ndarray:
         picture = self.render(states)
         middle = picture[:, picture.shape[1] // 2]
-        return np.array([picture.mean(dtype=float), *middle[:, *zip(*self.probes, strict=True)].mean(0)])
+        rows, columns = np.transpose(self.probes)
+        return np.array([picture.mean(dtype=float), *middle[:, rows, columns].mean(0)])
 
     @abstractmethod
     def render(self, states: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ class PosedLabels(Posed):
         else:
             centre = self.palette.mean(1, keepdims=True)
             pixels, shades = (pixels - centre[..., None, None]).astype(np.float32), self.palette - centre
-        missing = None if block.missing is None else block.missing.any(0)
+        missing = None if block.missing is None else np.asarray(block.missing.any(0))
         self._values = self.palette.astype(result_type(recipe, block.kind))
         weights = recipe.one("alpha") * recipe.one("strength"), recipe.one("beta")
         bounds = (0, means.shape[1] - 1)
