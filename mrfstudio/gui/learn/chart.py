@@ -10,6 +10,7 @@ import pyqtgraph as pg
 from numpy.typing import ArrayLike
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QFont, QFontMetrics, QMouseEvent, QPen, QResizeEvent
+from PySide6.QtWidgets import QSizePolicy
 
 from mrfstudio.gui.learn.key import Key, Swatch
 from mrfstudio.gui.plot import Axis, Plot
@@ -67,6 +68,7 @@ class Chart(Plot):
         """`log` holds the letters of the logarithmic axes."""
         super().__init__()
         self.setAccessibleName(title)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.exact_shown, self.magnified = True, 1.0
         self.clicked: Moved | None = None
         """Hears of a press or drag that is on no handle."""
@@ -160,7 +162,7 @@ class Chart(Plot):
             name=name.lstrip("_"),
             pen=pen if width else None,
             brush=ink(colour, fill) if fill else None,
-            fillLevel=(low if self.left.decades else max(low, 0)) if fill else None,
+            fillLevel=(low if self.left.decades else 0) if fill else None,
             connect="finite",
             antialias=True,
         )
@@ -207,8 +209,27 @@ class Chart(Plot):
         image.setImage(values, levels=(0, 1), lut=shades)
         image.setRect(QRectF(x[0], y[0], x[1] - x[0], y[1] - y[0]))
 
-    def text(self, name: str, words: str, x: float, y: float, colour: str, anchor: Span = (0.5, 0.5)) -> None:
+    def band(self, name: str, left: float, right: float, colour: str) -> None:
+        """Shade a stretch of x."""
+        self.line(name, [left, right], [self._window[1][1]] * 2, colour, 0, fill=0.2)
+        self._items[name].setFillLevel(self._window[1][0])
+
+    def metrics(self) -> QFontMetrics:
+        return QFontMetrics(self._key.font())
+
+    def text(
+        self,
+        name: str,
+        words: str,
+        x: float,
+        y: float,
+        colour: str,
+        anchor: Span = (0.5, 0.5),
+        backed: bool = False,
+    ) -> None:
         item = self._item(f"_{name}", pg.TextItem)
+        item.fill = QBrush(ink("panel", 0.8 * backed))
+        item.textItem.document().setDocumentMargin(0)
         item.setFont(self._key.font())
         item.setText(words, ink(colour))
         item.setAnchor(anchor)

@@ -36,16 +36,17 @@ class Knob(QWidget):
 class Number(Knob):
     """A box to type in."""
 
-    def __init__(self, field: FieldInfo) -> None:
+    def __init__(self, field: FieldInfo, digits: int = 6) -> None:
         super().__init__(field)
+        self._digits = digits
         self.box = having(QLineEdit(), alignment=Qt.AlignmentFlag.AlignRight, accessibleName=field.title)
         self.box.editingFinished.connect(self._on_typed)
-        self.setLayout(parts := column(row(self.title, None, self.box), spacing=1))
-        self.parts = parts
+        self.parts = column(row(self.title, None, self.box), spacing=1)
+        self.setLayout(self.parts)
         self._fit()
 
     def _fit(self) -> None:
-        self.box.setFixedWidth(self.fontMetrics().horizontalAdvance("8888888") + 20)
+        self.box.setFixedWidth(self.fontMetrics().horizontalAdvance("8" * self._digits) + 20)
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.FontChange:
@@ -61,7 +62,7 @@ class Number(Knob):
 
     def set_value(self, value: Any) -> None:
         if not self.box.isModified():
-            self.box.setText(written(value, 5))
+            self.box.setText(written(value, 10))
 
 
 class Dial(Number):
@@ -70,6 +71,7 @@ class Dial(Number):
     def __init__(self, field: FieldInfo, ends: tuple[float, float] | None, log: bool) -> None:
         super().__init__(field)
         self._log, self._whole = log, field.annotation is int
+        self._sliding = False
         self.slider = having(Slider(0, NOTCHES, wheel=False), accessibleName=field.title)
         self.set_ends(*(ends or (limit(field, "ge"), limit(field, "le"))))
         self.slider.valueChanged.connect(self._on_slid)
@@ -96,8 +98,6 @@ class Dial(Number):
         self._sliding = True
         self.changed.emit(round(value) if self._whole else value)
         self._sliding = False
-
-    _sliding = False
 
     def set_value(self, value: Any) -> None:
         super().set_value(value)

@@ -6,11 +6,23 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from pydantic.fields import FieldInfo
-from PySide6.QtCore import Qt, Signal, Slot
-from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
+from PySide6.QtCore import Qt, QTimer, Signal, Slot
+from PySide6.QtWidgets import QApplication, QBoxLayout, QFrame, QScrollArea, QWidget
 
 from mrfstudio.errors import Error
-from mrfstudio.gui.controls import Line, Part, Problem, Section, button, column, framed, having, label, row
+from mrfstudio.gui.controls import (
+    Line,
+    Part,
+    Problem,
+    Section,
+    button,
+    column,
+    framed,
+    having,
+    icon_button,
+    label,
+    row,
+)
 from mrfstudio.gui.lanes import Lane, explain
 from mrfstudio.gui.learn.chart import Chart
 from mrfstudio.gui.learn.figures import Figures
@@ -24,7 +36,15 @@ from mrfstudio.lab.experiment import Experiment, Outcome
 E = TypeVar("E", bound=Experiment)
 O = TypeVar("O", bound=Outcome)  # noqa: E741
 K = TypeVar("K", bound=Knob)
-SIDE_WIDTH = 290
+SIDE_WIDTH = 280
+TYPING_PAUSE = 600
+"""Milliseconds after the last key, when typed text is taken."""
+
+
+def _even(layout: QBoxLayout) -> QBoxLayout:
+    for place in range(layout.count()):
+        layout.setStretch(place, 1)
+    return layout
 
 
 class Page(QWidget, Generic[E, O]):
@@ -49,6 +69,11 @@ class Page(QWidget, Generic[E, O]):
         self._side = having(QScrollArea(), objectName="sideScroll", widgetResizable=True)
         self._side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._text = label(self.introduction, wrap=True)
+        self._cards: list[QFrame] = []
+        self._strips: list[QFrame] = []
+        self._slow = QTimer(self, interval=400, singleShot=True)
+        self.working = label(role="muted")
+        self._slow.timeout.connect(lambda: self.working.setText("Working…" * lane.busy))
         self.build()
         theme().changed.connect(self.redraw)
 
@@ -68,14 +93,20 @@ class Page(QWidget, Generic[E, O]):
         for name, knob in self.knobs.items():
             knob.set_value(getattr(self.experiment, name))
 
+    def take_drafts(self) -> None:
+        """A command is about to use the settings, so text that is still being typed counts now."""
+
+    def forget_drafts(self) -> None:
+        """A file is about to replace the settings, and any text that was refused."""
+
     def fill(self, sections: list[list[Part]], body: Part) -> None:
-        """Groups of controls go at the side, above the seed, and the body between the text and the figures."""
+        """Groups of controls go at the side, and the body between the text and the figures."""
         seed = self.knob("seed", Number(self.field("seed")))
         self.reseed = button(
-            "New", lambda: self.change(seed=secrets.randbelow(100_000)), "Draw again", "link"
+            "New", lambda: self.turn("seed", secrets.randbelow(100_000)), "Draw again", "link"
         )
         panels = []
-        for parts in [*sections, [row(seed, self.reseed)]]:
+        for parts in [*sections, [row(seed, self.reseed), self.working]]:
             panels.append(section := Section())
             section.fill(*parts)
         self._side.setWidget(framed(column(*panels, None, spacing=0), "side"))
@@ -109,7 +140,9 @@ class Page(QWidget, Generic[E, O]):
 
         def advance(playing: bool) -> int | None:
             count = getattr(self.experiment, name)
-            if count >= most or not self.turn(name, min(most, count + 1 + playing * (count // 60))):
+            # From the end, it starts again.
+            count = least if count >= most else min(most, count + 1 + playing * (count // 60))
+            if not self.turn(name, count) or count == most:
                 return None
             return max(FRAME, round(700 * 0.92**count))
 
@@ -120,11 +153,29 @@ class Page(QWidget, Generic[E, O]):
         """A chart under its title, with its export button."""
         title = chart.accessibleName()
         export = export_button(chart, title, self.prompts, self.complain)
-        bar = row(having(Line(title, "heading"), toolTip=title), *extras, export, margins=(6, 0))
+        alone = icon_button("fit", "Show this plot alone, or all again", lambda: self._show_alone(card))
+        alone.setCheckable(True)
+        heading = having(Line(title, "heading"), toolTip=title)
+        bar = row(heading, *extras, alone, export, spacing=2, margins=(6, 0))
         bar.setStretch(0, 1)
         parts = column(bar, chart, spacing=0, margins=(4, 3))
         parts.setStretch(1, 1)
-        return framed(parts, "card")
+        self._cards.append(card := framed(parts, "card"))
+        return card
+
+    def grid(self, *groups: list[Chart], across: bool = False) -> QBoxLayout:
+        """Charts on cards of equal size, a row for each group or, if `across`, a column."""
+        inner, outer = (column, row) if across else (row, column)
+        strips = [framed(_even(inner(*map(self.card, charts), spacing=8))) for charts in groups]
+        self._strips += strips
+        return _even(outer(*strips, spacing=8))
+
+    def _show_alone(self, chosen: QFrame) -> None:
+        together = any(card.isHidden() for card in self._cards)
+        for card in self._cards:
+            card.setVisible(together or card is chosen)
+        for strip in self._strips:
+            strip.setVisible(together or strip.isAncestorOf(chosen))
 
     def turn(self, name: str, value: Any) -> bool:
         """A control was moved. A page may change other settings with it."""
@@ -144,18 +195,20 @@ class Page(QWidget, Generic[E, O]):
         self.experiment = experiment
         self.problem.say("")
         self.show_settings()
+        self._slow.start()
         # Late answers are kept, so that the plots follow a drag.
         self.lane.submit(partial(self.compute, experiment), self._receive, self.complain, keep_late=True)
 
     def complain(self, error: Exception) -> None:
         self.problem.say(explain(error))
+        self.working.clear()
         if self.player:
             self.player.set_playing(False)
 
     def set_look(self, exact_shown: bool, magnified: float) -> None:
         self.exact_shown, self.magnified = exact_shown, magnified
         self._side.setFixedWidth(
-            round(self.fontMetrics().averageCharWidth() * 8 + SIDE_WIDTH * magnified**0.5) - 48
+            round(SIDE_WIDTH * magnified**0.7 * max(1, QApplication.font().pointSizeF() / 10))
         )
         for chart in self.findChildren(Chart):
             chart.exact_shown = exact_shown
@@ -167,6 +220,8 @@ class Page(QWidget, Generic[E, O]):
 
     def _receive(self, outcome: O) -> None:
         self.outcome = outcome
+        self.working.clear()
+        self._slow.start()
         self.redraw()
 
     @Slot()

@@ -82,6 +82,8 @@ class LearnWindow(QMainWindow):
             # A value typed without Enter counts.
             if isinstance(editor := QApplication.focusWidget(), QLineEdit) and editor.isModified():
                 editor.editingFinished.emit()
+            if self.page:
+                self.page.take_drafts()
             try:
                 do()
             except Error as error:
@@ -175,7 +177,11 @@ class LearnWindow(QMainWindow):
     def open_file(self, path: Path) -> None:
         def take(page: Page[Any, Any]) -> None:
             try:
-                page.set_experiment(page.kind(**handout.settings))
+                experiment = page.kind(**handout.settings)
+                if page.player:
+                    page.player.set_playing(False)
+                page.forget_drafts()
+                page.set_experiment(experiment)
             except Error as error:
                 page.complain(SettingError(f"{path.name}: {error}"))
             else:

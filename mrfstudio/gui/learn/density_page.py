@@ -1,0 +1,87 @@
+"""What the pages about a density share: the box in which it is chosen or typed."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QLineEdit
+
+from mrfstudio.gui.controls import Choice, Part, having, label, row
+from mrfstudio.gui.learn.knobs import Dial, Number
+from mrfstudio.gui.learn.page import TYPING_PAUSE, O, Page
+from mrfstudio.lab.density import PRESETS, Density, OnDensity, Preset
+from mrfstudio.lab.expression import FUNCTIONS
+
+D = TypeVar("D", bound=OnDensity)
+SYNTAX = (
+    "A formula in x, such as 2x e^-x or exp(−x²/2) (x > 0). It need not sum to 1.\n"
+    f"Functions: {', '.join(FUNCTIONS)}."
+)
+
+
+def place(density: Density, x: float) -> float:
+    """A dragged x, with no more digits than can be seen."""
+    return density.clip(round(x, 3 - int(np.floor(np.log10(density.width)))))
+
+
+class DensityPage(Page[D, O]):
+    positions: tuple[str, ...] = ()
+    """The settings that are places along x, whose sliders span the range."""
+
+    def density_box(self) -> list[Part]:
+        titles = [*((preset, name) for name, preset in PRESETS.items()), (None, "Your own")]
+        self.presets = having(Choice(titles).narrow(), accessibleName="Density")
+        self.presets.chosen.connect(self._on_preset)
+        self.formula = having(QLineEdit(), toolTip=SYNTAX, accessibleName="Formula")
+        self._typing = QTimer(self, interval=TYPING_PAUSE, singleShot=True)
+        self._typing.timeout.connect(self._on_typed)
+        self.formula.textEdited.connect(lambda _: self._typing.start())
+        self.formula.editingFinished.connect(self._on_typed)
+        self._shown: object = None
+        self._cut_off = label("The range cuts the formula short.", "muted", wrap=True)
+        ends = [self.knob(name, Number(self.field(name), 5)) for name in ("low", "high")]
+        return [row(label("Density p(x)", "heading"), self.presets), self.formula, row(*ends), self._cut_off]
+
+    def adapt(self, experiment: D) -> D:
+        """The other settings, fitted to a newly chosen density."""
+        density = experiment.density
+        return experiment.replace(
+            **{name: density.clip(getattr(experiment, name)) for name in self.positions}
+        )
+
+    def turn(self, name: str, value: Any) -> bool:
+        # A formula that was refused may be fine on the new range.
+        retried = {"formula": self.formula.text()} if name in ("low", "high") else {}
+        return self.change(**{name: value}, **retried)
+
+    def _on_preset(self, preset: Preset | None) -> None:
+        self._shown = None
+        if preset is None:
+            self.formula.setFocus()
+            self.formula.selectAll()
+        else:
+            self.set_experiment(self.adapt(self.experiment.replace(**preset._asdict())))
+
+    def _on_typed(self) -> None:
+        self._typing.stop()
+        if self.formula.isModified():
+            self.formula.setModified(False)
+            self.change(formula=self.formula.text())
+
+    def forget_drafts(self) -> None:
+        self._shown = None
+
+    def show_settings(self) -> None:
+        experiment, density = self.experiment, self.experiment.density
+        # A refused formula stays in its box, to be corrected.
+        if (chosen := Preset(experiment.formula, experiment.low, experiment.high)) != self._shown:
+            self._shown = chosen
+            if self.formula.text() != chosen.formula:
+                self.formula.setText(chosen.formula)
+                self.formula.setCursorPosition(0)
+            self.presets.set_value(chosen if chosen in PRESETS.values() else None)
+            self._cut_off.setVisible(density.is_cut_off)
+            for name in self.positions:
+                assert isinstance(dial := self.knobs[name], Dial)
+                dial.set_ends(density.low, density.high)
+        super().show_settings()

@@ -1,0 +1,120 @@
+"""The page on importance sampling."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from mrfstudio.gui.controls import button, row
+from mrfstudio.gui.learn.chart import Chart, span
+from mrfstudio.gui.learn.density_page import DensityPage, place
+from mrfstudio.lab.importance import SMALL_RUNS, Importance, Lesson, Weighted
+
+LESSONS: dict[Lesson, tuple[str, str]] = {
+    "good": ("Good q", "A proposal that covers all of p"),
+    "rare": ("Rare event", "A chance of about one in a million, from a few hundred draws"),
+    "bad": ("Bad q", "A proposal that is too narrow, and does not know it"),
+}
+STEMS = 400
+
+
+class ImportancePage(DensityPage[Importance, Weighted]):
+    kind = Importance
+    positions = ("centre", "threshold")
+    introduction = (
+        "Draw from an easy proposal q, and weight each draw by w = p/q. The plain average of w·f is unbiased, "
+        "but needs Z. Dividing by the sum of the weights instead needs no Z, but is biased when N is small. "
+        "Drag q by its two handles, and watch the weights."
+    )
+
+    def build(self) -> None:
+        self.shapes = Chart("The density and the proposal", "x", "density")
+        self.weights = Chart("Each draw's weight", "x", "weight p/q")
+        self.running = Chart("The estimates as draws come in", "draws N", "estimate", log="x")
+        self.bias = Chart("Bias: the average of many short runs", "draws in a run", "estimate", log="x")
+        self.lessons = {
+            name: button(title, partial(self._teach, name), tip, "choice")
+            for name, (title, tip) in LESSONS.items()
+        }
+        proposal = [
+            row(*self.lessons.values(), spacing=4),
+            self.pick("proposal", {"normal": "Normal", "cauchy": "Heavy-tailed"}),
+            self.dial("centre", (-10, 10)),
+            self.dial("width", (0.1, 20), log=True),
+        ]
+        question = [
+            self.pick("question", {"mean": "The mean of x", "tail": "P(x > threshold)"}),
+            self.dial("threshold", (-10, 10)),
+            self.dial("draws", log=True),
+        ]
+        self.fill(
+            [self.density_box(), [*proposal], [*question]],
+            self.grid([self.shapes, self.running], [self.weights, self.bias]),
+        )
+
+    def adapt(self, experiment: Importance) -> Importance:
+        return experiment.lesson("good" if experiment.question == "mean" else "rare")
+
+    def _teach(self, lesson: Lesson) -> None:
+        self.set_experiment(self.experiment.lesson(lesson))
+
+    def show_settings(self) -> None:
+        width = self.experiment.density.width
+        self.knobs["width"].set_ends(width / 400, width)  # type: ignore[attr-defined]
+        self.knobs["threshold"].setVisible(self.experiment.question == "tail")
+        super().show_settings()
+
+    def _move(self, name: str, x: float, _: float) -> None:
+        density = self.experiment.density
+        width = float(f"{max(abs(x - self.experiment.centre), density.width / 400):.3g}")
+        self.change(**{name: width if name == "width" else place(density, x)})
+
+    def draw(self, outcome: Weighted) -> None:
+        self._draw_shapes(outcome)
+        density = outcome.experiment.density
+        x, weights = outcome.x, outcome.weights
+        # The heaviest draws matter most, so they are never left out.
+        shown = np.union1d(np.arange(min(len(x), STEMS)), weights.argsort()[-10:])
+        with self.weights.showing((density.low, density.high), (0, 1.08 * weights.max() or 1)) as chart:
+            stems = np.outer(weights[shown], [0, 1, np.nan]).ravel()
+            chart.line("_stems", x[shown].repeat(3), stems, "warm", 1, opacity=0.35)
+            chart.points("_weights", x[shown], weights[shown], "warm", 4.5)
+
+        counts = np.unique(np.geomspace(1, len(x), 300).round().astype(int))
+        plain, normalised = (estimates[counts - 1] for estimates in outcome.running())
+        late = counts >= min(10, len(x) / 10)
+        # Self-normalising is of no use for a rare event, and would squash what is.
+        wild = outcome.experiment.question == "tail" and not outcome.normalised[0] < 5 * outcome.plain[0]
+        exact = [outcome.exact] * self.exact_shown
+        heights = span(plain[late], [] if wild else normalised[late], exact, room=0.25)
+        with self.running.showing((1, max(len(x), 10)), heights) as chart:
+            chart.line("plain", counts, plain, "link")
+            chart.line("self-normalised" + " (off the scale)" * wild, counts, normalised, "danger")
+            chart.line("exact", [1, max(len(x), 10)], [outcome.exact] * 2, "green", exact=True)
+
+        means = outcome.small_plain[:, 0], outcome.small_normalised[:, 0]
+        with self.bias.showing((0.9, 110), span(*means, exact, room=0.12)) as chart:
+            for name, values, colour in zip(
+                ("plain", "self-normalised"), means, ("link", "danger"), strict=True
+            ):
+                chart.line(name, SMALL_RUNS, values, colour)
+                chart.points(f"_{name}, measured", SMALL_RUNS, values, colour)
+            chart.line("exact", [0.9, 110], [outcome.exact] * 2, "green", exact=True)
+
+    def _draw_shapes(self, outcome: Weighted) -> None:
+        experiment, density = outcome.experiment, outcome.experiment.density
+        centre, width = experiment.centre, experiment.width
+        x = np.union1d(density.grid, centre + width * np.linspace(-4, 4, 81))
+        target, proposal = density.pdf(x), np.exp(experiment.log_proposal(x))
+        top = 1.25 * target.max()
+        with self.shapes.showing((density.low, density.high), (-0.07 * top, top)) as chart:
+            chart.line("p", x, target, "muted", fill=0.12)
+            chart.line("q", x, proposal, "warm")
+            if experiment.question == "tail":
+                edge = density.clip(experiment.threshold)
+                chart.band("_event", edge, density.high, "link")
+                chart.handle("threshold", edge, 0.25 * top, "link", partial(self._move, "threshold"))
+            shoulder = centre + width if centre + width <= density.high else centre - width
+            for name, at, ceiling in (("centre", centre, 0.92), ("width", shoulder, 0.6)):
+                height = min(math.exp(experiment.log_proposal(np.array(at))), ceiling * top)
+                chart.handle(f"_{name}", density.clip(at), height, "warm", partial(self._move, name))

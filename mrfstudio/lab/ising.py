@@ -1,0 +1,180 @@
+"""The Ising prior alone, on the engine that restores images, taken from one temperature to the next."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from mrfstudio.errors import SettingError
+from mrfstudio.fields import pairwise
+from mrfstudio.lab import onsager
+from mrfstudio.lab.experiment import Experiment, Figure, Outcome
+from mrfstudio.sampling.chains import start_chain, stream_key
+from mrfstudio.sampling.diagnostics import Diagnosis, diagnose
+from mrfstudio.sampling.lattice_chain import Method
+from mrfstudio.sampling.loop import Run
+from mrfstudio.sampling.schedule import Schedule
+
+COLDEST, HOTTEST = 1.0, 4.0
+MAX_SWEEPS, MAX_STAYS, MAX_TOTAL = 100_000, 5000, 1_000_000
+ALPHA = 2.0
+"""What an unequal pair costs, where J = 1."""
+_SWEEPS_A_RUN = 2000
+"""A run keeps its whole trace, so a long stay is several."""
+Sampler = Literal["gibbs", "metropolis", "swendsen-wang"]
+Temperature = Annotated[float, Field(ge=COLDEST, le=HOTTEST)]
+Sweeps = Annotated[int, Field(ge=0, le=MAX_SWEEPS)]
+Stay = tuple[Temperature, Sweeps, Sampler]
+
+
+def prior_alone(side: int) -> pairwise.Field:
+    """No data term, and periodic borders."""
+    pixels, lattice = np.zeros((1, 1, side, side), np.uint8), pairwise.Lattice(periodic=True)
+    prior = pairwise.prior_for("ising")
+    return pairwise.Field(pixels, None, lattice, prior, ALPHA, 0.0, (0, 1), whole=True, labels=True)
+
+
+def readings(
+    spins: np.ndarray, temperature: float, sampler: Sampler, *identity: int, every: int = 1
+) -> Iterator[tuple[np.ndarray, float, float]]:
+    """Without end, after `every` sweeps: the spins (0 or 1), the size of their mean and the energy a site."""
+    field, schedule = prior_alone(len(spins)), Schedule.constant(temperature, _SWEEPS_A_RUN * every)
+    for block in count():
+        chain = start_chain(field, Method(sampler, key=stream_key(*identity, block)), spins[None])
+        run = Run(chain, schedule, quench=False)
+        run.sweeps_per_step = every
+        for part in run.steps():
+            run.sweeps_per_step = every - run.sweep % every
+            if len(part) and run.sweep % every == 0:
+                spins = chain.read("sample")[0, 0]
+                yield (
+                    spins,
+                    abs(2 * np.count_nonzero(spins) / spins.size - 1),
+                    part.prior[-1] / spins.size - 2,
+                )
+
+
+@dataclass(frozen=True, eq=False)
+class Magnet(Outcome):
+    spins: np.ndarray
+    temperature: float
+    series: np.ndarray
+    """The magnetisation after each sweep at this temperature."""
+    magnetisation: Diagnosis
+    energy: Diagnosis
+    earlier: np.ndarray
+    """A row for each earlier stay: temperature, sweeps, and the mean magnetisation and energy of its last half."""
+
+    def figures(self) -> list[Figure]:
+        m, e, t = self.magnetisation, self.energy, self.temperature
+        return [
+            Figure("Magnetisation", m.mean, float(onsager.magnetisation(t)), m.standard_error),
+            Figure("Energy a site", e.mean, float(onsager.energy(t)), e.standard_error),
+            Figure("τ, in sweeps", round(m.tau, 1)),
+            Figure("Sweeps at this T", f"{len(self.series):,}"),
+        ]
+
+    def verdict(self) -> str:
+        return self.magnetisation.verdict
+
+    def answer(self) -> str:
+        near = abs(self.temperature / onsager.CRITICAL - 1) * len(self.spins) < 2
+        if near or self.temperature > onsager.CRITICAL:
+            return "Onsager's lattice is infinite; a finite one keeps some magnetisation near and above T = 2.269."
+        return ""
+
+
+class Ising(Experiment):
+    page = "ising"
+    side: Literal[32, 64, 128, 256] = Field(128, title="Lattice", description="Its borders wrap around.")
+    start: Literal["random", "aligned"] = Field("aligned", title="Start", description="The first spins.")
+    earlier: tuple[Stay, ...] = Field((), description="Each earlier temperature, its sweeps and its sampler.")
+    temperature: Temperature = Field(
+        2.2, title="Temperature T", description="In units of the coupling J = α/2."
+    )
+    sampler: Sampler = Field("gibbs", title="Sampler", description="Swendsen-Wang flips whole clusters.")
+    sweeps: Sweeps = Field(300, description="At the present temperature.")
+
+    @property
+    def stays(self) -> tuple[Stay, ...]:
+        return (*self.earlier, (self.temperature, self.sweeps, self.sampler))
+
+    @model_validator(mode="after")
+    def _check_length(self) -> Self:
+        if len(self.earlier) > MAX_STAYS or sum(sweeps for _, sweeps, _ in self.stays) > MAX_TOTAL:
+            raise SettingError(
+                f"A history is at most {MAX_STAYS:,} temperatures and {MAX_TOTAL:,} sweeps. Reset it."
+            )
+        return self
+
+    def then(self, temperature: float, sweeps: int, sampler: Sampler | None = None) -> Self:
+        """Go on from these spins."""
+        earlier = self.stays if self.sweeps else self.earlier
+        return self.replace(
+            earlier=earlier, temperature=temperature, sweeps=sweeps, sampler=sampler or self.sampler
+        )
+
+    def run(self) -> Magnet:
+        history = History(self)
+        for _ in history.follow(self):
+            pass
+        return history.outcome()
+
+
+class History:
+    """The sweeps made so far, so that a longer experiment need not begin again."""
+
+    def __init__(self, experiment: Ising) -> None:
+        self._origin = experiment.side, experiment.start, experiment.seed
+        shape, disordered = (experiment.side,) * 2, experiment.start == "random"
+        self._spins = (
+            experiment.random().integers(0, 2, shape, np.uint8) if disordered else np.ones(shape, np.uint8)
+        )
+        self._finished: list[Stay] = []
+        self._rows: list[tuple[float, ...]] = []
+        self._begin(experiment.stays[0])
+
+    def _begin(self, stay: Stay) -> None:
+        self._temperature, _, self._sampler = stay
+        self._magnetisations: list[float] = []
+        self._energies: list[float] = []
+        self._readings = readings(
+            self._spins, self._temperature, self._sampler, self._origin[2], len(self._rows)
+        )
+
+    def leads_to(self, experiment: Ising) -> bool:
+        stays, done = experiment.stays, len(self._finished)
+        return (
+            self._origin == (experiment.side, experiment.start, experiment.seed)
+            and len(stays) > done
+            and list(stays[:done]) == self._finished
+            and stays[done][::2] == (self._temperature, self._sampler)
+            and stays[done][1] >= len(self._energies)
+        )
+
+    def follow(self, experiment: Ising) -> Iterator[None]:
+        """Catch up with an experiment that this `leads_to`, yielding after each sweep."""
+        stays = experiment.stays
+        while True:
+            stay = stays[len(self._finished)]
+            while len(self._energies) < stay[1]:
+                self._spins, magnetisation, energy = next(self._readings)
+                self._magnetisations.append(magnetisation)
+                self._energies.append(energy)
+                yield
+            if len(self._finished) == len(stays) - 1:
+                return
+            halves = [values[stay[1] // 2 :] or [np.nan] for values in (self._magnetisations, self._energies)]
+            self._rows.append((*stay[:2], *np.mean(halves, 1)))
+            self._finished.append(stay)
+            self._begin(stays[len(self._finished)])
+
+    def outcome(self) -> Magnet:
+        series = np.array(self._magnetisations)
+        magnetisation, energy = diagnose(series), diagnose(np.array(self._energies))
+        return Magnet(
+            self._spins, self._temperature, series, magnetisation, energy, np.reshape(self._rows, (-1, 4))
+        )

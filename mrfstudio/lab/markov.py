@@ -1,0 +1,140 @@
+"""A Markov chain on a few states: one walk on it, and how a distribution evolves."""
+
+from bisect import bisect
+from dataclasses import dataclass
+from functools import lru_cache, reduce
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.linalg import matrix_power
+from pydantic import Field, field_validator, model_validator
+
+from mrfstudio.errors import SettingError
+from mrfstudio.lab.experiment import Experiment, Figure, Outcome
+from mrfstudio.lab.matrix_text import Reading, read_matrix
+from mrfstudio.lab.transitions import Transitions
+
+EVOLVED = 200
+"""The most steps whose distributions are all kept."""
+PRESETS = {
+    "Weather": "Sun\t0.7\t0.2\t0.1\nCloud\t0.3\t0.4\t0.3\nRain\t0.2\t0.4\t0.4",
+    "Slow to mix": "A\t0.5\t0.5\t0\t0\nB\t0.49\t0.49\t0.02\t0\nC\t0\t0.02\t0.49\t0.49\nD\t0\t0\t0.5\t0.5",
+    "Ehrenfest's urn": "0\t0\t1\t0\t0\n1\t1/3\t0\t2/3\t0\n2\t0\t2/3\t0\t1/3\n3\t0\t0\t1\t0",
+    "Gambler's ruin": "Two\t0\t1/2\t0\t0\t1/2\nThree\t1/2\t0\t1/2\t0\t0\nRich\t0\t0\t1\t0\t0\n"
+    "Broke\t0\t0\t0\t1\t0\nOne\t1/2\t0\t0\t1/2\t0",
+    "Two islands": "A\t0.6\t0.4\t0\t0\nB\t0.3\t0.7\t0\t0\nC\t0\t0\t0.2\t0.8\nD\t0\t0\t0.5\t0.5",
+}
+
+
+@lru_cache(maxsize=4)
+def transitions_of(text: str, reading: Reading) -> Transitions:
+    return Transitions(*read_matrix(text, reading))
+
+
+def walk(matrix: np.ndarray, start: np.ndarray, steps: int, random: np.random.Generator) -> np.ndarray:
+    """The states visited: one drawn from `start`, then one for each step."""
+    below = np.vstack([matrix, start]).cumsum(1)
+    rows, states = (below / below[:, -1:]).tolist(), [len(matrix)]
+    for u in random.random(steps + 1).tolist():
+        states.append(bisect(rows[states[-1]], u))
+    return np.array(states[1:])
+
+
+def distance(first: np.ndarray, second: np.ndarray) -> float:
+    """Total variation: the most that two distributions differ on any event."""
+    return round(float(abs(first - second).sum() / 2), 12)
+
+
+@dataclass(frozen=True, eq=False)
+class Evolution(Outcome):
+    transitions: Transitions
+    history: np.ndarray
+    """The distribution at the start and after each step, up to EVOLVED."""
+    now: np.ndarray
+    invariant: np.ndarray
+    walk: np.ndarray
+    powers: tuple[np.ndarray, np.ndarray, np.ndarray]
+    """Pⁿ, Pᵐ and Pⁿ⁺ᵐ, the last by taking single steps."""
+    exponents: tuple[int, int]
+
+    @property
+    def visits(self) -> np.ndarray:
+        """The share of its time that the walk spent in each state."""
+        return np.bincount(self.walk, minlength=len(self.now)) / len(self.walk)
+
+    def figures(self) -> list[Figure]:
+        names, state, steps = (
+            self.transitions.names,
+            int(self.invariant.round(9).argmax()),
+            len(self.walk) - 1,
+        )
+        first, second, both = self.powers
+        return [
+            Figure("The walk's last states", " → ".join(f"{names[state]:.8}" for state in self.walk[-3:])),
+            Figure(f"Its time in {names[state]:.12}", self.visits[state], self.invariant[state]),
+            Figure(f"P({names[state]:.12}) at step {steps:,}", self.now[state], self.invariant[state]),
+            Figure("Distance from π", None, distance(self.now, self.invariant)),
+            Figure("Most PⁿPᵐ differs from Pⁿ⁺ᵐ", round(float(abs(first @ second - both).max()), 12)),
+        ]
+
+    def answer(self) -> str:
+        return self.transitions.explanation()
+
+
+class Markov(Experiment):
+    page = "markov"
+    matrix: str = Field(
+        PRESETS["Weather"], title="Transition matrix P", description="As text, or as an array."
+    )
+    reading: Reading = Field("rows", title="Reading", description="Which way the table is to be read.")
+    start: tuple[Annotated[float, Field(ge=0, le=1e300)], ...] = Field(
+        (), title="Start", description="A weight for each state. With none, it starts in the first."
+    )
+    steps: int = Field(
+        20, ge=0, le=20_000, title="Steps", description="Of the walk, and of the distribution."
+    )
+    n: int = Field(1, ge=0, le=50, title="Steps n", description="The first power in Pⁿ Pᵐ = Pⁿ⁺ᵐ.")
+    m: int = Field(2, ge=0, le=50, title="Steps m", description="The second power in Pⁿ Pᵐ = Pⁿ⁺ᵐ.")
+
+    @field_validator("matrix", mode="before")
+    @classmethod
+    def _as_text(cls, matrix: Any) -> Any:
+        rows = matrix.tolist() if isinstance(matrix, np.ndarray) else matrix
+        if isinstance(rows, list | tuple) and all(isinstance(row, list | tuple | np.ndarray) for row in rows):
+            return "\n".join("\t".join(map(str, row)) for row in rows)
+        return matrix
+
+    @property
+    def transitions(self) -> Transitions:
+        return transitions_of(self.matrix, self.reading)
+
+    @model_validator(mode="after")
+    def _check_start(self) -> Self:
+        size = len(self.transitions.names)
+        if self.start and len(self.start) != size:
+            raise SettingError(f"The start has {len(self.start)} weights, but there are {size} states.")
+        if self.start and not any(self.start):
+            raise SettingError("The start needs a weight above 0 for some state.")
+        return self
+
+    @property
+    def first(self) -> np.ndarray:
+        """The starting distribution."""
+        weights = np.array(self.start) if self.start else np.eye(len(self.transitions.names))[0]
+        return weights / weights.sum()
+
+    def run(self) -> Evolution:
+        transitions, first = self.transitions, self.first
+        matrix, history = transitions.matrix, [first]
+        for _ in range(min(self.steps, EVOLVED)):
+            history.append(history[-1] @ matrix)
+        both = reduce(np.matmul, [matrix] * (self.n + self.m), np.eye(len(matrix)))
+        return Evolution(
+            transitions,
+            np.array(history),
+            first @ matrix_power(matrix, self.steps),
+            transitions.long_run(first),
+            walk(matrix, first, self.steps, self.random()),
+            (matrix_power(matrix, self.n), matrix_power(matrix, self.m), both),
+            (self.n, self.m),
+        )

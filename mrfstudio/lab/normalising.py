@@ -1,0 +1,127 @@
+"""The normalising constant Z, from a grid and from random points, and what each costs in many dimensions."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from pydantic import Field
+
+from mrfstudio.lab.density import Density, OnDensity
+from mrfstudio.lab.experiment import Figure, Outcome
+from mrfstudio.lab.quadrature import integrate
+
+MAX_POINTS, MAX_DRAWS, REPEATS = 1000, 10_000, 40
+ALL_OF_TIME = math.log10(1e18 * 4.35e17)
+"""The power of ten of evaluations at 10¹⁸ a second, for the age of the universe."""
+
+
+def midpoints(density: Density, points: int) -> np.ndarray:
+    return density.low + density.width * (np.arange(points) + 0.5) / points
+
+
+def grid_estimate(density: Density, points: int) -> float:
+    """Z by the midpoint rule."""
+    return float(np.exp(density.log(midpoints(density, points))).mean() * density.width)
+
+
+def relative_variance(density: Density) -> float:
+    """Of the estimate of Z from one uniform draw: width ∫p² − 1, with p normalised."""
+    squared = integrate(lambda x: 2 * (density.log(x) - density.log_z), density.low, density.high)
+    return max(density.width * math.exp(squared.log_total) - 1, 0)
+
+
+def power_of_ten(power: float) -> str:
+    if power < 6:
+        return f"{10**power:,.0f}"
+    mantissa, carry = f"{10 ** (power % 1):.1e}".split("e")
+    return f"{mantissa} × 10" + str(int(power) + int(carry)).translate(
+        str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Convergence:
+    """Errors are shares of Z."""
+
+    points: np.ndarray
+    grid_errors: np.ndarray
+    draws: np.ndarray
+    random_errors: np.ndarray
+    """The root mean square of REPEATS runs."""
+    variance: float
+    terms: np.ndarray
+    """Of the first run: their mean estimates Z."""
+
+
+@lru_cache(maxsize=2)
+def convergence(density: Density, seed: int) -> Convergence:
+    points, draws = (
+        np.unique(np.geomspace(1, most, 70).round().astype(int)) for most in (MAX_POINTS, MAX_DRAWS)
+    )
+    grid = np.array([grid_estimate(density, count) for count in points]) / density.z
+    x = np.random.default_rng(seed).uniform(density.low, density.high, (REPEATS, MAX_DRAWS))
+    ratios = density.width * density.pdf(x)
+    errors = np.sqrt(np.mean((ratios.cumsum(1)[:, draws - 1] / draws - 1) ** 2, 0))
+    return Convergence(
+        points, abs(grid - 1), draws, errors, relative_variance(density), ratios[0] * density.z
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Constants(Outcome):
+    density: Density
+    points: int
+    draws: int
+    dimensions: int
+    grid: float
+    random: float
+    random_error: float
+    convergence: Convergence
+
+    def grid_cost(self, dimensions: np.ndarray) -> np.ndarray:
+        """The power of ten of a grid's evaluations."""
+        return dimensions * math.log10(self.points)
+
+    def random_cost(self, dimensions: np.ndarray) -> np.ndarray:
+        """The same for uniform draws that give Z to 1 %, where the density is p(x₁) p(x₂) …"""
+        growth = dimensions * math.log1p(self.convergence.variance) + 1e-300
+        return np.maximum(4 + (growth + np.log(-np.expm1(-growth))) / math.log(10), 0)
+
+    def figures(self) -> list[Figure]:
+        dimensions = np.array(self.dimensions)
+        space = f"{self.dimensions:,} dimension" + "s" * (self.dimensions > 1)
+        return [
+            Figure(f"Z from a grid of {self.points:,}", self.grid, self.density.z),
+            Figure(f"Z from {self.draws:,} draws", self.random, self.density.z, self.random_error),
+            Figure(f"Grid points in {space}", power_of_ten(float(self.grid_cost(dimensions)))),
+            Figure("Uniform draws for 1 % there", power_of_ten(float(self.random_cost(dimensions)))),
+        ]
+
+    def verdict(self) -> str:
+        reach = int(ALL_OF_TIME / math.log10(self.points))
+        return (
+            f"At 10¹⁸ points a second since the universe began, this grid would reach {reach} dimensions. "
+            "Uniform draws fail too, as nearly all miss the peaks: one must draw where p is large."
+        )
+
+
+class Normalising(OnDensity):
+    page = "normalising"
+    points: int = Field(50, ge=2, le=MAX_POINTS, title="Grid points an axis", description="Evenly spaced.")
+    draws: int = Field(
+        1000,
+        ge=2,
+        le=MAX_DRAWS,
+        title="Random draws N",
+        description="Uniform over the range, in one dimension.",
+    )
+    dimensions: int = Field(
+        1000, ge=1, le=1_000_000, title="Dimensions", description="An image has one for each pixel."
+    )
+
+    def run(self) -> Constants:
+        density, errors = self.density, convergence(self.density, self.seed)
+        terms = errors.terms[: self.draws]
+        grid, error = grid_estimate(density, self.points), float(terms.std(ddof=1) / self.draws**0.5)
+        return Constants(density, self.points, self.draws, self.dimensions, grid, terms.mean(), error, errors)
