@@ -220,8 +220,6 @@ def rows(folder):
 
 
 def main():
-    if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-        os.environ["QT_QPA_PLATFORM"] = "offscreen"
     if sys.argv[1:]:
         start_and_click(sys.argv[1], float(sys.argv[2]), float(sys.argv[3]))
         return

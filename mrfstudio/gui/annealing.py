@@ -7,6 +7,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
+from mrfstudio.fields.models import DOWNHILL
 from mrfstudio.gui.controls import Line, having, icon_button, label, row, tool
 from mrfstudio.gui.document import Topic
 from mrfstudio.gui.plot import card
@@ -107,10 +108,12 @@ class Annealing(QWidget):
         self.acceptance.set_meaning(sampler, model.name if model else None, bool(model and model.labels))
 
     def _show_hint(self, hint: str) -> None:
-        schedule, own = self._document.schedule, self._document.recipe.schedule
-        self.hint.setText(
-            hint or (f"{schedule.sweeps:,} sweeps" + ", automatic" * (not own) if schedule else "")
-        )
+        document = self._document
+        if not hint and document.recipe.sampler in DOWNHILL:
+            hint = "only its length counts"
+        elif not hint and document.schedule:
+            hint = f"{document.schedule.sweeps:,} sweeps" + ", automatic" * (not document.recipe.schedule)
+        self.hint.setText(hint)
 
     def _clear_trace(self) -> None:
         self.trace, self._piece, self._done = Thinned(), 0, 0

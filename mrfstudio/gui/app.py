@@ -1,5 +1,6 @@
 """Start the application."""
 
+import os
 import signal
 import sys
 from pathlib import Path
@@ -7,11 +8,20 @@ from pathlib import Path
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QApplication
 
+from mrfstudio.errors import Error
 from mrfstudio.gui.theme import application_icon
 from mrfstudio.gui.window import MainWindow
 
 
+def has_display() -> bool:
+    names = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    return sys.platform != "linux" or any(os.environ.get(name) for name in names)
+
+
 def application() -> QApplication:
+    """With no display, it draws offscreen."""
+    if not has_display():
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
     existing = QApplication.instance()
     made = existing if isinstance(existing, QApplication) else QApplication(sys.argv[:1])
     made.setApplicationName("MRF Studio")
@@ -23,6 +33,8 @@ def application() -> QApplication:
 
 def main(path: Path | None = None) -> int:
     """Open the window, on that image if given, and return when it is closed."""
+    if not has_display():
+        raise Error("There is no display to open a window on. Without one, use: mrfstudio denoise")
     running = application()
     window = MainWindow(
         QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "mrfstudio", "window")

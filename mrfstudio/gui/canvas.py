@@ -130,11 +130,13 @@ class Canvas(QWidget):
             painter.drawImage(part, picture.image, source)
 
     def _veil(self, painter: QPainter, shown: QRectF, lit: Box) -> None:
-        veil, colour = QPainterPath(), QColor(theme().colours.canvas)
-        veil.addRect(shown)
-        veil.addRect(self._camera.place(lit).intersected(shown))
-        colour.setAlpha(165)
-        painter.fillPath(veil, colour)
+        veil, place = QPainterPath(), self._camera.place(lit)
+        if not place.adjusted(-1, -1, 1, 1).contains(shown):
+            veil.addRect(shown)
+            veil.addRect(place.intersected(shown))
+            painter.fillPath(veil, QColor(20, 22, 28, 140))
+            painter.setPen(QPen(QColor(theme().colours.bright), 1.5))
+            painter.drawRect(place.intersected(shown.adjusted(-4, -4, 4, 4)))
 
     def _draw_marks(self, painter: QPainter) -> None:
         marks, outline = self._marks, QPainterPath()

@@ -31,7 +31,8 @@ class Commands(QObject):
         self._studio, self._document, self._opener, self._runner = studio, studio.document, opener, runner
         self._rules: dict[QAction, Rule] = {}
         self.menus = {
-            name: window.menuBar().addMenu(f"&{name}") for name in ("File", "Edit", "View", "Run", "Help")
+            name: window.menuBar().addMenu(f"&{name}")
+            for name in ("File", "Edit", "View", "Run", "Learn", "Help")
         }
         self._add_file(window, saver)
         self._add_edit()

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QWidget
 
 from mrfstudio.errors import SettingError
 from mrfstudio.gui.controls import Choice, empty, having, label
+from mrfstudio.gui.theme import icon, wear
 from mrfstudio.gui.words import typed, written
 from mrfstudio.restore.recipe import ROW_PER_CHANNEL
 
@@ -19,7 +20,10 @@ WORDS = {
     "mean": "Average",
     "mpm": "Commonest label",
     "icm": "ICM (greedy)",
+    "gnc": "Graduated (GNC)",
+    "swendsen-wang": "Swendsen–Wang",
     "pixels": "Pixel values",
+    "result": "The last result",
 }
 
 
@@ -27,6 +31,10 @@ def options_of(field: FieldInfo) -> tuple[Any, ...]:
     """The values of a field that is a choice; otherwise none."""
     kinds = (field.annotation, *get_args(field.annotation))
     return next((get_args(kind) for kind in kinds if get_origin(kind) is Literal), ())
+
+
+def _is_path(field: FieldInfo) -> bool:
+    return str in get_args(field.annotation)
 
 
 def _title(value: Any) -> str:
@@ -37,10 +45,11 @@ class Form(QWidget):
     changed = Signal(str, object)
     """A field's name and its new value, or None for automatic."""
     refused = Signal(object)
+    browse_wanted = Signal(str)
 
-    def __init__(self, fields: Mapping[str, FieldInfo]) -> None:
+    def __init__(self, fields: Mapping[str, FieldInfo], blank: str = "not set") -> None:
         super().__init__()
-        self._fields = fields
+        self._fields, self._blank = fields, blank
         self.editors: dict[str, Editor] = {}
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
@@ -68,7 +77,12 @@ class Form(QWidget):
             else:
                 editor = having(QLineEdit(), minimumWidth=60)
                 editor.editingFinished.connect(partial(self._on_typed, name, editor))
-            title = label(field.title or name)
+                if _is_path(field):
+                    browse = editor.addAction(icon("open"), QLineEdit.ActionPosition.TrailingPosition)
+                    wear(browse, "open")
+                    browse.triggered.connect(lambda _=False, name=name: self.browse_wanted.emit(name))
+            title = label(field.title or name, wrap=True)
+            title.setFixedWidth(self.fontMetrics().horizontalAdvance("Column banding") + 4)
             title.setBuddy(editor)
             for place_in_row, widget in enumerate((title, editor)):
                 widget.setToolTip(tip)
@@ -89,16 +103,17 @@ class Form(QWidget):
                     (option, _title(option)) for option in allowed.get(name, options_of(self._fields[name]))
                 ]
                 if self._fields[name].default is None:
-                    options.insert(0, (None, f"Auto: {_title(found)}" if found and value is None else "Auto"))
+                    options.insert(
+                        0, (None, f"{_title(found)} (auto)" if found and value is None else "Automatic")
+                    )
                 if [title for _, title in options] != [editor.itemText(i) for i in range(editor.count())]:
                     editor.set_options(options)
                 editor.set_value(value)
             elif isinstance(editor, QCheckBox):
                 editor.setChecked(bool(value))
             else:
-                editor.setPlaceholderText(
-                    "auto" if found is None or value is not None else f"auto: {written(found, 3)}"
-                )
+                known = found is not None and value is None
+                editor.setPlaceholderText(f"{written(found, 3)} (auto)" if known else self._blank)
                 if not editor.isModified() and editor.text() != written(value):
                     editor.setText(written(value))
 
@@ -111,7 +126,7 @@ class Form(QWidget):
         editor.setModified(False)
         text = editor.text().strip()
         try:
-            is_text = str in get_args(self._fields[name].annotation)
+            is_text = _is_path(self._fields[name])
             value = text.strip('"') or None if is_text else typed(text, lists=name in ROW_PER_CHANNEL)
         except SettingError as error:
             self.refused.emit(SettingError(f"{self._fields[name].title}: {error}"))

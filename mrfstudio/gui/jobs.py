@@ -23,6 +23,8 @@ class Work:
     def __init__(self, document: Document, crop: Crop | None = None) -> None:
         self._subject, self._missing = document.subject, document.mask.missing
         self._plan = document.plan if document.plan_holds(exactly=crop is None) else None
+        earlier = document.whole_run.result if document.whole_run else None
+        self._earlier = earlier.image if earlier and document.recipe.start == "result" else None
         self.asked = (document.recipe, document.mask.version)
         self.run = Run(*self.asked, crop)
 
@@ -34,11 +36,13 @@ class Work:
         self._image, missing, recipe = self._subject.image, self._missing, self.run.recipe
         if crop := self.run.crop:
             recipe = _for_crop(recipe, (self._plan or plan(self._image, recipe, missing)).resolved)
+            if self._earlier is not None:
+                self._earlier = crop.cut(replace(self._image, data=self._earlier)).data
             self._image = crop.cut(self._image)
             missing = None if missing is None else missing[crop.box.slices].copy()
         elif self._plan:
             recipe = self._plan.resolved  # The same run, without measuring again.
-        self._job = Job(self._image, recipe, missing)
+        self._job = Job(self._image, recipe, missing, start=self._earlier)
         return self._job
 
     def expose(self) -> None:

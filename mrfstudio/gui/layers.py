@@ -8,7 +8,7 @@ from mrfstudio.gui.document import Document
 from mrfstudio.gui.planes import Source, filtered, planes_of
 from mrfstudio.restore import scores
 
-WAITING = "Press Denoise, and the result will appear here."
+WAITING = "Press Denoise,\nand the result appears here."
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Layer:
     absent: str = WAITING
     """Shown in place of the picture while there is no source."""
     of_run: bool = True
-    shading: Literal["image", "difference", "amount"] = "image"
+    shading: Literal["image", "difference", "amount", "marks"] = "image"
     """Only an image is scored against the clean original."""
 
 
@@ -40,12 +40,26 @@ def _median(document: Document) -> Source:
     return filtered(planes_of(image.data, image), document.subject.shape, scores.median)
 
 
+def middle(document: Document, third: Layer) -> Layer:
+    """With no chain to watch, the middle pane shows the result or, if the third does, what was removed."""
+    if document.live or not (document.shown and document.shown.result):
+        return SAMPLE
+    if third is not CHOICES["result"]:
+        return CHOICES["result"]
+    # A label can only flip one way, so the difference would show the picture however good the result.
+    resolved = document.shown.result.resolved
+    return CORRECTED if resolved.flip_rate and resolved.estimate != "mean" else CHOICES["removed"]
+
+
 INPUT = Layer("Input", "The image as it was opened.", lambda document: document.subject.source, of_run=False)
 SAMPLE = Layer(
     "Live sample",
     "The sampler’s present guess at the clean image. It settles as the temperature falls.",
     _of_run("sample"),
-    "While it works, you can watch the picture settle here.",
+    "During a run, you can watch\nthe picture settle here.",
+)
+CORRECTED = Layer(
+    "Corrected pixels", "White where the result differs from the input.", _of_run("removed"), shading="marks"
 )
 CHOICES = {
     "result": Layer("Result", "The restored image.", _estimate),

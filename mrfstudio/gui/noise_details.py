@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
 from mrfstudio.errors import ImageError, SettingError
 from mrfstudio.fields.noise.model import Noise
@@ -24,7 +24,7 @@ from mrfstudio.gui.theme import theme
 FIGURES = [name for name, field in Noise.model_fields.items() if field.title]
 # A small region says nothing of these.
 OF_WHOLE_IMAGE = {"span", "floor", "ceiling", "fill_hot", "hot", "salt_and_pepper", "examined"}
-COLOURS = ("red", "green", "blue")
+COLOURS = ("Red", "Green", "Blue")
 MAX_AREA = 1024**2
 MIN_SIDE = 16
 
@@ -103,7 +103,7 @@ class NoiseDetails(QDialog):
         self.channel.chosen.connect(self._ask_for_points)
         self.words, self.problem = label(wrap=True), Problem()
         self.plot = VariancePlot()
-        self.form = Form(Noise.model_fields)
+        self.form = Form(Noise.model_fields, blank="none")
         self.form.set_fields(FIGURES)
         self.form.setFixedWidth(230)
         self.form.changed.connect(self._override)
@@ -169,8 +169,6 @@ class NoiseDetails(QDialog):
             self.plot.set_data(*self._points, noise)
             figures = {name: value and float(f"{value:.4g}") for name, value in noise if name in FIGURES}
             self.form.set_values(figures, {})
-            for editor in self.form.findChildren(QLineEdit):
-                editor.setPlaceholderText("none")
 
     def _refuse(self, error: Exception) -> None:
         self.problem.say(explain(error))

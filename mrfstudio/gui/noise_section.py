@@ -28,10 +28,15 @@ def noise_in_words(document: Document) -> str:
         return noises[0].describe()
     elif noises:
         names = channel_names(document.look, len(noises))
-        levels = [f"{number(noise.sigma)} in {name}" for name, noise in zip(names, noises, strict=False)]
-        kind = "Noise that grows with brightness" if any(noise.gain for noise in noises) else "Even noise"
-        found = f"{kind}: σ = {', '.join(levels[:MAX_LISTED])}{'…' if len(levels) > MAX_LISTED else '.'}"
-    elif sigma := document.estimated("sigma"):
+        lines = [f"{name:.24}: σ = {number(noise.sigma)}" for name, noise in zip(names, noises, strict=False)]
+        kind = (
+            "Grows with brightness." if any(noise.gain for noise in noises) else "Even at every brightness."
+        )
+        more = ["…"] * (len(lines) > MAX_LISTED)
+        return "\n".join([*document.plan.notes, kind, *lines[:MAX_LISTED], *more])
+    elif (sigma := document.estimated("sigma")) and document.recipe.preset == "document":
+        found = f"Grain of about {number(100 * float(np.mean(sigma)), 2)} % of the paper’s brightness."
+    elif sigma:
         found = f"Gaussian noise, σ = {written(sigma, 3)}."
     else:
         found = "Not measured: the settings under Advanced say how far to trust the data."

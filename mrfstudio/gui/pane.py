@@ -78,12 +78,14 @@ class Pane(QFrame):
         if self.layer.shading == "image":
             shades = shade(patch.values, look, patch.view.channels)
             return Picture.of(shades, patch.view.box, clear=look.opaque is not None)
-        if self.layer.shading == "difference":
-            shades, reach = shade_difference(patch.values, look)
-            self.figure.setText(f"black to white: ±{number(reach, 2)}")
+        if self.layer.shading == "marks":
+            shades = np.where(patch.values.any(axis=2, keepdims=True), 255, 0).astype(np.uint8)
+        elif self.layer.shading == "difference":
+            shades, reaches = shade_difference(patch.values, look, patch.view.channels)
+            self.figure.setText("range " + ", ".join(f"±{number(reach, 2)}" for reach in reaches))
         else:
             shades, reach = shade_amount(patch.values, look)
-            self.figure.setText(f"dark to bright: 0 to {number(reach, 2)}")
+            self.figure.setText(f"range 0 to {number(reach, 2)}")
         return Picture.of(shades, patch.view.box)
 
     def value_at(self, point: QPointF) -> tuple[int, int, np.ndarray] | None:

@@ -38,6 +38,7 @@ class Panes(QWidget):
         super().__init__()
         self._document, self._camera, self._runner = studio.document, studio.camera, runner
         self._reading, self._scoring = studio.lane("view"), studio.lane("score")
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.marks = Marks()
         self.choice = Choice(tip="What to show in this pane")
         self.choice.setProperty("role", "heading")
@@ -106,11 +107,7 @@ class Panes(QWidget):
 
     def _on_sources(self) -> None:
         self._edition += 1
-        # With no chain to watch, the middle pane shows the result or, if the third does, what was removed.
-        middle, document = layers.SAMPLE, self._document
-        if document.shown and not document.live:
-            middle = layers.CHOICES["removed" if self.third.layer is layers.CHOICES["result"] else "result"]
-        if middle is not self.sample.layer:
+        if (middle := layers.middle(self._document, self.third.layer)) is not self.sample.layer:
             self.sample.set_layer(middle)
         self._on_position()
 
@@ -121,8 +118,8 @@ class Panes(QWidget):
             pane.forget_backdrop()
             pane.canvas.spotlight = crop.box if crop and pane.layer.of_run else None
             if self._source(pane) is None:
-                starting = document.live and not document.live.sources
-                elsewhere = crop and not crop.holds(document.at)
+                starting = bool(document.live and not document.live.sources)
+                elsewhere = crop is not None and not crop.holds(document.at)
                 absent = "The trial was made on another plane." if elsewhere else pane.layer.absent
                 starting = starting or (elsewhere and run is document.preview)
                 pane.clear("Getting ready…" if starting else absent)

@@ -28,6 +28,8 @@ class Previewer(QObject):
         self._asked: tuple[object, ...] = ()
         self._lull = QTimer(self, singleShot=True, interval=200)
         self._lull.timeout.connect(self._refresh)
+        self._slow = QTimer(self, singleShot=True, interval=1500)
+        self._slow.timeout.connect(self._on_slow)
         studio.camera.moved.connect(self._lull.start)
         self._document.listen(self._on_change, Topic.RECIPE)
         self._document.listen(self._on_mask, Topic.MASK)
@@ -59,22 +61,38 @@ class Previewer(QObject):
         if not (self._wanted and document.is_idle):
             return
         if not self._enabled or document.is_current(document.whole_run):
-            self._asked = ()
-            self._lane.cancel()
-            document.set_preview(None)
+            self._drop()
         elif document.plan_holds():
             crop = Crop(document.at, self._studio.camera.visible(coarsest=0).middle(MAX_AREA))
             if (asked := (document.recipe, document.mask.version, crop)) != self._asked:
                 self._asked = asked
                 self._submit(Crop(crop.at, crop.box.middle(FIRST_AREA)), then=crop)
         elif document.preview and (document.plan is None or document.plan_failed):
-            self._asked = ()
-            self._lane.cancel()
-            document.set_preview(None)
+            self._drop()
+
+    def _drop(self) -> None:
+        if self._asked:
+            self._studio.said.emit("")
+        self._asked = ()
+        self._lane.cancel()
+        self._document.set_preview(None)
 
     def _submit(self, crop: Crop, then: Crop | None) -> None:
         work = partial(self._run, Work(self._document, crop), PATIENCE if then else 0)
-        self._lane.submit(work, partial(self._show, then), keep_late=True)
+        self._lane.submit(work, partial(self._show, then), self._on_failed, keep_late=True)
+        if self._document.preview is None:
+            self._studio.said.emit("Working out a preview…")
+        if then and not self._slow.isActive():
+            self._slow.start()
+
+    def _on_slow(self) -> None:
+        if self._lane.busy and self._asked:
+            self._studio.said.emit("Working out a preview. The first of its kind takes longer…")
+
+    def _on_failed(self, error: Exception) -> None:
+        self._drop()
+        self._wanted = False
+        self._studio.complain(error)
 
     def _run(self, work: Work, patience: float) -> Run | None:
         """In the lane."""
@@ -86,6 +104,8 @@ class Previewer(QObject):
 
     def _show(self, then: Crop | None, run: Run | None) -> None:
         if run:
+            self._slow.stop()
+            self._studio.said.emit("This is a preview. Press Denoise to apply the settings to everything.")
             self._document.set_preview(run)
             if then and then != run.crop and not self._lane.busy:
                 self._submit(then, then=None)

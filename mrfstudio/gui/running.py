@@ -165,10 +165,10 @@ class Runner(QObject):
     def _on_edited(self, order: Order, refusal: Exception | None) -> None:
         if order is not self._order:
             return
-        if refusal:
-            self._studio.complain(refusal)
         if order.schedule is None:
             self._document.amend(order.work.run.recipe)
+        if refusal:
+            self._studio.complain(refusal)
 
     @Slot(object, object)
     def _on_ended(self, order: Order, error: Exception | None) -> None:

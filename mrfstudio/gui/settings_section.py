@@ -1,15 +1,16 @@
 """The two plain controls, strength and quality, and the advanced form."""
 
 import math
+import re
 from functools import partial
 from typing import Any
 
-import numpy as np
 from PySide6.QtWidgets import QButtonGroup, QCheckBox
 
+from mrfstudio.errors import SettingError
 from mrfstudio.gui.controls import Fold, Section, Slider, button, column, framed, having, label, row
 from mrfstudio.gui.document import Topic
-from mrfstudio.gui.forms import Form
+from mrfstudio.gui.forms import Form, options_of
 from mrfstudio.gui.planes import stack_sizes
 from mrfstudio.gui.studio import Studio
 from mrfstudio.gui.words import number
@@ -32,18 +33,30 @@ class RecipeForm(Form):
         super().__init__(Recipe.model_fields)
         self._studio = studio
         self.changed.connect(self._change)
+        self.browse_wanted.connect(self._browse)
         self.refused.connect(self._refuse)
 
     def refresh(self) -> None:
         document, model = self._studio.document, self._studio.document.model
         allowed: dict[str, Any] = {"neighbours": (4, 8, 6) if _is_volume(self._studio) else (4, 8)}
+        if document.whole_run is None and document.recipe.start != "result":
+            allowed["start"] = [how for how in options_of(Recipe.model_fields["start"]) if how != "result"]
         if model:
             allowed |= {"sampler": model.samplers, "estimate": model.estimates}
         self.set_values(dict(document.recipe), dict(document.plan.resolved) if document.plan else {}, allowed)
 
     def _change(self, name: str, value: Any) -> None:
-        self._studio.change(**{name: Recipe.model_fields[name].default if value is None else value})
+        field = Recipe.model_fields[name]
+        try:
+            self._studio.document.change(**{name: field.default if value is None else value})
+        except SettingError as error:
+            self._refuse(SettingError(re.sub(rf"^{name}\b(?= should)", field.title or name, str(error))))
         self.refresh()
+
+    def _browse(self, name: str) -> None:
+        title = Recipe.model_fields[name].title or name
+        if path := self._studio.prompts.path_to_open(title, f"{title}s", (".npz",)):
+            self._change(name, str(path))
 
     def _refuse(self, error: Exception) -> None:
         self._studio.complain(error)
@@ -90,7 +103,7 @@ class SettingsSection(Section):
 
     def _refresh(self) -> None:
         recipe = self._document.recipe
-        strength = float(np.mean(recipe.strength))
+        strength = recipe.one("strength") or 1.0
         self.strength.set_quietly(round(STEPS_TO_DOUBLE * math.log2(strength)))
         self.figure.setText("as estimated" if recipe.strength == 1 else f"{strength:.2f} ×")
         self.reset.setVisible(recipe.strength != 1)
@@ -117,11 +130,18 @@ class AdvancedSection(Section):
 
     def _refresh(self) -> None:
         document, model = self._document, self._document.model
-        hidden = {*ELSEWHERE, *["z_coupling"] * (not _is_volume(self._studio))}
+        recipe, taken = document.recipe, set[str]()
         if model:
-            hidden |= {"sampler"} if len(model.samplers) == 1 else set()
-            hidden |= {"estimate"} if len(model.estimates) == 1 else set()
-        taken = set(model.settings if model else ()) - hidden
+            averaged = (recipe.estimate or document.estimated("estimate")) != "map"
+            matters = {
+                "z_coupling": _is_volume(self._studio),
+                "paper_window": recipe.preset == "document",
+                "burn_in": averaged,
+                "sampler": len(model.samplers) > 1,
+                "estimate": len(model.estimates) > 1,
+            }
+            shown = (name for name in model.settings if matters.get(name, True) or name in recipe.given())
+            taken = set(shown) - set(ELSEWHERE)
         self.form.set_fields(name for name in Recipe.model_fields if name in taken)
         self.form.refresh()
         self.about.setText(f"{model.title}. {model.summary}" if model else "")

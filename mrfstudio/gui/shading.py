@@ -81,7 +81,10 @@ def first_look(image: Image, source: Source, at: At) -> Look:
             levels = (0.0, 255.0)  # A photograph is shown as it is.
         colour = image.channel_colours[index] if distinct else TINTS[index] if can_compose else WHITE
         name = image.channel_names[index] if index < len(image.channel_names) else ""
-        extent = (min(low, levels[0]), max(high, levels[1], 255 if dtype == np.uint8 and high > 32 else low))
+        # A few hot pixels must not squeeze the useful part of the slider into a corner.
+        room = 3 * (levels[1] - levels[0])
+        top = min(255 if dtype == np.uint8 else high, levels[1] + room)
+        extent = (min(max(low, levels[0] - room), levels[0]), max(top, levels[1]))
         channels.append(Channel(name or f"Channel {index + 1}", colour, levels, extent))
     return replace(look, channels=tuple(channels))
 
@@ -124,13 +127,17 @@ def shade(values: np.ndarray, look: Look, channels: tuple[int, ...]) -> np.ndarr
     )
 
 
-def shade_difference(values: np.ndarray, look: Look) -> tuple[np.ndarray, float]:
-    """Zero is grey. Also the size of difference that is shown as black or white."""
+def shade_difference(
+    values: np.ndarray, look: Look, channels: tuple[int, ...]
+) -> tuple[np.ndarray, list[float]]:
+    """Zero is grey. Also, for each channel, the size of difference that is shown darkest or brightest."""
     values = look.without_alpha(values)
-    reach = _reach(np.abs(values))
-    if look.composite or values.shape[2] != 3:
-        values = values.mean(axis=2, keepdims=True)
-    return _bytes(values, -reach, reach), reach
+    reaches = [_reach(np.abs(part)) for part in np.dsplit(values, len(channels))]
+    if len(channels) == 1:
+        return _bytes(values, -reaches[0], reaches[0]), reaches
+    tints = np.array([list(bytes.fromhex(look.channels[index].colour[1:])) for index in channels], np.float32)
+    with np.errstate(invalid="ignore"):
+        return _bytes(np.tensordot(values / np.array(reaches, values.dtype), tints, 1), -255, 255), reaches
 
 
 def shade_amount(values: np.ndarray, look: Look) -> tuple[np.ndarray, float]:

@@ -7,8 +7,9 @@ from mrfstudio.gui.controls import Line, having, label
 from mrfstudio.gui.document import Phase, Run, Topic
 from mrfstudio.gui.running import Runner
 from mrfstudio.gui.studio import Studio
-from mrfstudio.gui.words import compact, duration, number
+from mrfstudio.gui.words import compact, number
 from mrfstudio.gui.worker import Report
+from mrfstudio.restore.batch.wording import duration
 
 SLOW_START = "Preparing the sampler for this computer. This is slow only the first time…"
 
@@ -37,7 +38,6 @@ class Status(QStatusBar):
         runner.ended.connect(self._on_ended)
         self._document.listen(lambda: self.message.setText("Ready. Press Denoise."))
         self._document.listen(self._show_progress, Topic.PHASE)
-        self._document.listen(self._on_runs, Topic.RUNS)
 
     def _on_began(self) -> None:
         self._report = self._temperature = None
@@ -77,12 +77,6 @@ class Status(QStatusBar):
             if left := max(now.seconds_left or 0, paced):
                 parts.append(f"{duration(left)} left")
         self.message.setText("  ·  ".join(parts))
-
-    def _on_runs(self) -> None:
-        if self._document.preview:
-            self.message.setText("This is a preview. Press Denoise to apply the settings to the whole image.")
-        elif self.message.text().startswith("This is a preview"):
-            self.message.clear()
 
     def _on_ended(self, run: Run) -> None:
         self._report = None

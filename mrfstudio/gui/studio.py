@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from mrfstudio.errors import SettingError
 from mrfstudio.gui.camera import Camera
-from mrfstudio.gui.document import Document
+from mrfstudio.gui.document import Document, Topic
 from mrfstudio.gui.lanes import Lane, explain
 from mrfstudio.gui.prompts import Prompts
 
@@ -38,6 +38,8 @@ class Studio(QObject):
         self.camera = Camera(self)
         self.prompts = Prompts(window, settings)
         self.complaints = 0
+        self._complaining = False
+        self.document.listen(self._withdraw_complaint, Topic.RECIPE)
         self._lanes: list[Lane] = []
 
     def lane(self, name: str) -> Lane:
@@ -56,11 +58,17 @@ class Studio(QObject):
             self.settled.emit()
 
     def notify(self, text: str, offer: tuple[str, Callable[[], object]] | None = None) -> None:
+        self._complaining = False
         self.noticed.emit(Notice(text, offer=offer) if text else None)
 
     def complain(self, error: BaseException) -> None:
         self.complaints += 1
+        self._complaining = True
         self.noticed.emit(Notice(explain(error), problem=True))
+
+    def _withdraw_complaint(self) -> None:
+        if self._complaining:
+            self.notify("")
 
     def change(self, dragging: bool = False, **settings: Any) -> bool:
         """Change the recipe, or tell the user why not."""

@@ -4,9 +4,10 @@ import math
 from typing import TYPE_CHECKING
 
 import numpy as np
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame
 
-from mrfstudio.gui.controls import Line, label
+from mrfstudio.gui.controls import Line, column, label
 from mrfstudio.gui.plot import Plot, card
 from mrfstudio.gui.theme import theme
 from mrfstudio.gui.words import compact, number
@@ -44,9 +45,14 @@ class TracePlot(Plot):
         super().__init__()
         self.curves = [self.curve(colour) for colour in colours]
         self._ends: tuple[float, ...] = ()
+        self._waiting = label("Drawn while it runs", "muted")
+        self._waiting.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.viewport().setLayout(column(self._waiting))
         self.recolour()
 
     def set_data(self, sweeps: np.ndarray, series: np.ndarray, planned: int) -> None:
+        self._waiting.setVisible(not series.size)
+        self.getPlotItem().setVisible(bool(series.size))
         for curve, values in zip(self.curves, series, strict=True):
             curve.setData(sweeps, values)
         # Moving an axis redraws everything, so the ends move in large steps.

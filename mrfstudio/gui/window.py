@@ -4,7 +4,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QByteArray, QEvent, QMargins, QSettings, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QStackedWidget
 
@@ -13,6 +13,7 @@ from mrfstudio.gui.collector import Collector
 from mrfstudio.gui.commands import Commands
 from mrfstudio.gui.controls import column, framed, having, row
 from mrfstudio.gui.document import Topic
+from mrfstudio.gui.learn.menu import LearnMenu
 from mrfstudio.gui.opening import Opener, paths_in
 from mrfstudio.gui.planning import Planner
 from mrfstudio.gui.running import Runner
@@ -43,6 +44,7 @@ class MainWindow(QMainWindow):
         self.saver = Saver(studio, self.runner)
         self.opener = Opener(studio, self.saver)
         self.commands = Commands(self, studio, self.opener, self.saver, self.runner)
+        self.learn = LearnMenu(studio, self.commands.menus["Learn"])
         self.bar = MainBar(studio, self.commands, self.runner)
         self.status = Status(studio, self.runner)
         self.banner = Banner()
@@ -50,9 +52,10 @@ class MainWindow(QMainWindow):
         self._workspace: Workspace | None = None
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
-        self._notices = framed(row(self.banner, margins=(8, 6)))
+        self._notices = framed(row(self.banner))
+        self._notices.setContentsMargins(8, 8, 8, 0)
         self._notices.hide()
-        page = column(self._notices, self._pages, spacing=0)
+        self._page = page = column(self._notices, self._pages, spacing=0)
         page.setStretchFactor(self._pages, 1)
         self.setCentralWidget(framed(page))
         self.addToolBar(self.bar)
@@ -65,7 +68,7 @@ class MainWindow(QMainWindow):
         studio.noticed.connect(self.banner.set_notice)
         self.commands.gallery.toggled.connect(self._show_gallery)
         self.opener.sample_opened.connect(self.runner.denoise)
-        self.runner.began.connect(lambda: self._show_gallery(False))
+        self.runner.began.connect(lambda: self.commands.gallery.setChecked(False))
         self.runner.ended.connect(self._collector.request_full)
         self.opener.opening.connect(self._assemble)
         self.document.listen(self._on_image)
@@ -108,6 +111,10 @@ class MainWindow(QMainWindow):
     def _show_gallery(self, shown: bool) -> None:
         self.commands.gallery.setChecked(shown)
         self._pages.setCurrentWidget(self.welcome if shown else self.workspace)
+        # Beside the settings, so that a message does not move them from under the pointer.
+        (self._page if shown else self.workspace.centre).insertWidget(0, self._notices)
+        self._notices.setContentsMargins(QMargins(8, 8, 8, 0) * int(shown))
+        (self.welcome if shown else self.workspace.panes).setFocus()
 
     def _show_title(self) -> None:
         self.setWindowTitle(f"{self.document.subject.name.replace('[*]', '[*][*]')}[*] – MRF Studio")
@@ -143,6 +150,7 @@ class MainWindow(QMainWindow):
         self.studio.settings.sync()
         # A kernel that is compiling cannot be interrupted, so the window goes first.
         self.hide()
+        self.learn.close()
         self.runner.close()
         self.studio.close()
         self.opener.close()

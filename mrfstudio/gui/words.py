@@ -28,15 +28,6 @@ def compact(value: float, digits: int = 3) -> str:
     return number(value, digits)
 
 
-def duration(seconds: float) -> str:
-    if seconds < 9.5:
-        return f"{max(seconds, 0.01):.{2 if seconds < 0.095 else 1}f} s"
-    if seconds < 90:
-        return f"{seconds:.0f} s"
-    minutes = round(seconds / 60)
-    return f"{minutes} min" if minutes < 90 else f"{minutes // 60} h {minutes % 60} min"
-
-
 def length(microns: float, digits: int = 3) -> str:
     scale, unit = (1000, "nm") if 0 < microns < 0.1 else (0.001, "mm") if microns >= 10_000 else (1, "µm")
     return f"{number(microns * scale, digits)} {unit}"
@@ -51,7 +42,7 @@ def summary(image: Image) -> str:
     parts += [f"{size} {_PLURALS.get(axis, f'along {axis}')}" for axis, size in stack if size > 1]
     if size := (image.pixel_size or {}).get(image.plane_axes[1]):
         parts.append(f"{length(size)} pixels")
-    return " · ".join(part.replace(" ", "\N{NO-BREAK SPACE}") for part in parts)
+    return "\N{NO-BREAK SPACE}· ".join(part.replace(" ", "\N{NO-BREAK SPACE}") for part in parts)
 
 
 def written(value: Any, digits: int = 6) -> str:

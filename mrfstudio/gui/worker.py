@@ -95,7 +95,7 @@ class _Shift:
     def work(self) -> None:
         order, job = self._order, self._job
         self._wait_for_turn()
-        for progress in (steps := job.steps()):
+        for progress in job.steps():
             if self._progress is None:
                 order.work.expose()
                 self._worker.began.emit(order, job.plan)
@@ -108,7 +108,6 @@ class _Shift:
                     self._step_due = max(self._step_due + sweeps / order.pace, time.monotonic() - 0.05)
             if not self._wait_for_turn():
                 break
-        steps.close()
         if self._progress and not order.abandoned:
             self._worker.reported.emit(order, Report(self._progress, self._traces))
             order.work.finish()

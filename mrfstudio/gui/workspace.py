@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QByteArray, Qt
-from PySide6.QtGui import QAction, QShowEvent
+from PySide6.QtGui import QAction, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QWidget
 
 from mrfstudio.gui.annealing import Annealing
@@ -39,7 +39,7 @@ class Workspace(QMainWindow):
         self.view_bar = ViewBar(studio, commands, self.panes.marks)
         self.stack_bar = StackBar(studio.document)
         self.stack_bar.moved_by_user.connect(runner.stop_following)
-        centre = column(self.view_bar, self.panes, self.stack_bar, spacing=5)
+        self.centre = centre = column(self.view_bar, self.panes, self.stack_bar, spacing=5)
         centre.setContentsMargins(4, 5, 8, 4)
         centre.setStretchFactor(self.panes, 1)
         self.setCentralWidget(framed(centre))
@@ -50,18 +50,18 @@ class Workspace(QMainWindow):
         self.display = DisplaySection(studio, lambda: self.panes.input.patch)
         self.advanced = AdvancedSection(studio)
         self.sections = column(
-            self.image, self.noise, self.settings, self.display, self.advanced, None, spacing=0
+            self.image, self.settings, self.noise, self.display, self.advanced, None, spacing=0
         )
         side = having(
             QScrollArea(), objectName="sideScroll", widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus
         )
         side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         side.setWidget(framed(self.sections, "side"))
-        side.setMinimumWidth(self.fontMetrics().horizontalAdvance(self.image.split.text()) + 70)
+        side.setMinimumWidth(self.fontMetrics().horizontalAdvance(self.image.split.text()) + 84)
         self.annealing = Annealing(studio, runner, commands.undo)
         self._side = self.add_dock("settings", side, Area.LeftDockWidgetArea, commands.show_settings)
         self._plots = self.add_dock("plots", self.annealing, Area.BottomDockWidgetArea, commands.show_plots)
-        self._sized = False
+        self._sized, self._share, self._scaled_to = False, 0.3, 0
 
         self.settings.preview.toggled.connect(self.previewer.set_enabled)
         self.settings.preview.setChecked(bool(self._settings.value("preview", True, bool)))
@@ -100,9 +100,19 @@ class Workspace(QMainWindow):
             self.resizeDocks(
                 [self._side], [self._side.minimumSizeHint().width() + 6], Qt.Orientation.Horizontal
             )
-            self.resizeDocks([self._plots], [round(0.31 * self.height())], Qt.Orientation.Vertical)
+            self.resizeDocks([self._plots], [round(self._share * self.height())], Qt.Orientation.Vertical)
         for dock, was_hidden in hidden.items():
             dock.setHidden(was_hidden)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """The plots keep their share of the height."""
+        before, height = event.oldSize().height(), self._plots.height()
+        super().resizeEvent(event)
+        if self._sized and before > 0 and self._plots.isVisible():
+            if height != self._scaled_to:  # The user has moved the divider.
+                self._share = height / before
+            self._scaled_to = round(self._share * self.height())
+            self.resizeDocks([self._plots], [self._scaled_to], Qt.Orientation.Vertical)
 
     def remember(self) -> None:
         if self._sized:

@@ -116,10 +116,10 @@ def _page() -> Scene:
 
 def _scratched() -> Scene:
     clean = _photograph("camera.png")[40:296, 130:386]
-    marks = PIL.Image.new("1", clean.shape)
+    marks = PIL.Image.new("L", clean.shape)
     for line in np.random.default_rng(5).uniform(-30, 286, (14, 4)):
         ImageDraw.Draw(marks).line(line.tolist(), 1, 3)
-    missing = np.array(marks)
+    missing = np.array(marks) > 0
     return Scene(
         Image.from_array(np.where(missing, np.uint8(255), degrade.gaussian(clean, 8))), clean, missing
     )

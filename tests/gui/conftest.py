@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QPushButton
 from mrfstudio.fields import degrade
 from mrfstudio.gui.window import MainWindow
 
-PATIENCE = 40_000  # ms; the first run compiles its kernels
+PATIENCE = 240_000  # ms; the first run compiles its kernels
 LEFT, NONE = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
 
 
@@ -71,7 +71,7 @@ class User:
     def click(self, widget, *answers):
         self.answers += answers
         assert widget.isEnabled()
-        assert widget.isVisible()
+        self.qtbot.waitUntil(widget.isVisible)
         self.qtbot.mouseClick(widget, LEFT, pos=QPointF(8, widget.height() / 2).toPoint())
 
     def press(self, name, *answers):

@@ -6,6 +6,7 @@ from PySide6.QtCore import QThread
 import mrfstudio
 from mrfstudio import Recipe, Schedule
 from mrfstudio.gui.document import Phase
+from mrfstudio.restore.gallery import SAMPLES
 from mrfstudio.restore.job import Job
 
 
@@ -160,3 +161,23 @@ def test_flat_and_tiny_images_run(user, tmp_path, shape):
         user.window.grab()
     assert not (user.window.banner.notice and user.window.banner.notice.problem)
     assert user.panes.input.canvas.picture.image.pixelColor(0, 0).red() == 90
+
+
+def test_every_sample_opens_with_its_mask_and_runs(user):
+    for card, sample in zip(user.window.welcome.cards, SAMPLES, strict=True):
+        user.click(card)
+        user.wait(lambda sample=sample: user.document.is_open and user.document.subject.sample is sample)
+        user.wait(lambda: user.panes.input.patch)
+        assert user.document.live or user.document.runs
+        assert (user.panes.input.canvas.overlay is None) == (sample.draw().missing is None)
+        user.press("gallery")
+
+
+def test_a_run_goes_on_from_the_last_result(user, flipped):
+    user.open(flipped)
+    start = user.space.advanced.form.editors["start"]
+    assert start.findText("The last result") < 0
+    first = user.denoise()
+    user.choose(start, "The last result")
+    user.choose(user.space.advanced.form.editors["sampler"], "ICM")
+    assert user.denoise().trace.energy[0] == pytest.approx(first.energy)

@@ -15,11 +15,11 @@ def test_the_form_shows_automatic_values_and_refuses_impossible_ones(user, flipp
     user.open(flipped)
     user.click(user.space.advanced.fold.heading)
     alpha = user.space.advanced.form.editors["alpha"]
-    assert float(alpha.placeholderText().split()[-1]) == pytest.approx(
+    assert float(alpha.placeholderText().split()[0]) == pytest.approx(
         user.document.estimated("alpha"), rel=0.01
     )
     user.type(alpha, "1,5")
-    for wrong, cause in (("-2", "alpha"), ("soft", "not a number"), ("1,200", "1200 or 1.200")):
+    for wrong, cause in (("-2", "Smoothness should"), ("soft", "not a number"), ("1,200", "1200 or 1.200")):
         user.type(alpha, wrong)
         assert cause in user.notice
         assert (user.document.recipe, alpha.text()) == (Recipe(alpha=1.5), "1.5")
