@@ -11,15 +11,15 @@ from mrfstudio.fields.patch.mixture import mixture_under
 from mrfstudio.fields.patch.presets import preset_named
 from mrfstudio.fields.patch.prior import load_prior
 from mrfstudio.sampling.patch_fill import refine, smoothly_filled
+from mrfstudio.sampling.patch_grid import sweep_all
 from mrfstudio.sampling.patch_pyramid import Pyramid
 from mrfstudio.sampling.patch_refit import refitted
 from mrfstudio.sampling.patch_stack import SplitPlane
 from mrfstudio.sampling.patch_work import Work
 from mrfstudio.sampling.sampler import Reading
 
-SIZES = 3
-CONTEXT_GRIDS = 4
-SPLIT_GRIDS = 4
+SIZES = 4  # the plane, and its copies at a half, a quarter and an eighth
+SIDE_GRIDS = 4  # sweeps spent on context planes, and on a stack's second opinions
 
 
 class PatchSampler:
@@ -49,6 +49,7 @@ class PatchSampler:
         self._preset, self._prior = preset_named(preset), load_prior(prior)
         self._seed, self._threads = seed, threads
         channels, depth, *self._shape = values.shape
+        assert channels == (3 if colour else 1)
         self._wanted = range(depth)[wanted or slice(None)]
         self.sites = channels * len(self._wanted) * values[0, 0].size
 
@@ -75,6 +76,7 @@ class PatchSampler:
         self._splits: dict[tuple[int, ...], SplitPlane] = {}
         self._fill_variances: dict[tuple[int, ...], np.ndarray] = {}
         self._averaged: np.ndarray | None = None
+        self._deviation: np.ndarray | None = None
         self._last_refit: np.ndarray | None = None
         self._best_refit: np.ndarray | None = None
         self._passes = 0
@@ -120,9 +122,8 @@ class PatchSampler:
                 self._pyramids[channel, z] = self._pyramid(channel, z, self._noisy[channel, z])
                 yield
             for z in self._wanted if self._preset.planes and depth > 1 else ():
-                self._splits[channel, z] = SplitPlane(
-                    self._noisy[channel], z, partial(self._pyramid, channel, z)
-                )
+                alone, pyramid = self._pyramids[channel, z], partial(self._pyramid, channel, z)
+                self._splits[channel, z] = SplitPlane(alone, self._noisy[channel], z, pyramid)
                 yield
 
     def _pyramid(self, channel: int, z: int, plane: np.ndarray) -> Pyramid:
@@ -133,16 +134,19 @@ class PatchSampler:
     def _sweep(self, sweep: int, temperature: float) -> Generator[None, None, tuple[float, float, float]]:
         if not self._pyramids:
             yield from self._prepare()
-        figures = np.zeros(4)
-        for (_, z), pyramid in self._pyramids.items():
-            if z in self._wanted:
-                figures += yield from pyramid.sweep(sweep, temperature, self._threads)
-            elif sweep < CONTEXT_GRIDS:
-                yield from pyramid.sweep(sweep, temperature, self._threads)
-        for split in self._splits.values() if sweep < SPLIT_GRIDS else ():
-            yield from split.sweep(sweep + SPLIT_GRIDS, temperature, self._threads)
-        self._averaged = None
-        data, prior, changed, cliques = figures
+        early = sweep < SIDE_GRIDS
+        planes = [
+            (size, sweep)
+            for (_, z), pyramid in self._pyramids.items()
+            if early or z in self._wanted
+            for size in pyramid.sizes
+        ]
+        if early:
+            planes += [(size, sweep + SIDE_GRIDS) for split in self._splits.values() for size in split.sizes]
+        yield from sweep_all(planes, temperature, self._threads)
+        self._averaged = self._deviation = None
+        wanted = [pyramid for (_, z), pyramid in self._pyramids.items() if z in self._wanted]
+        data, prior, changed, cliques = sum((pyramid.fine.figures() for pyramid in wanted), np.zeros(4))
         return data, prior, changed / max(cliques, 1)
 
     def _refit(self, sweep: int) -> Work:
@@ -169,17 +173,18 @@ class PatchSampler:
         if self._averaged is None:
             self._averaged = self._noisy.copy()
             for plane, pyramid in self._pyramids.items():
-                split = self._splits.get(plane)
-                self._averaged[plane] -= split.blended_with(pyramid) if split else pyramid.removed()
+                self._averaged[plane] -= self._splits.get(plane, pyramid).removed()
         return self._averaged
 
     def _mean(self) -> np.ndarray:
         return self._average() if self._best_refit is None else self._best_refit
 
     def _spread(self) -> np.ndarray:
-        variance = np.ones_like(self._noisy)
-        for plane, pyramid in self._pyramids.items():
-            variance[plane] = pyramid.fine.variance()
-        for plane, extra in self._fill_variances.items():
-            variance[plane][self._holes(plane)] += extra
-        return np.sqrt(variance)
+        if self._deviation is None:
+            variance = np.ones_like(self._noisy)
+            for plane, pyramid in self._pyramids.items():
+                variance[plane] = self._splits.get(plane, pyramid).variance()
+            for plane, extra in self._fill_variances.items():
+                variance[plane][self._holes(plane)] += extra
+            self._deviation = np.sqrt(variance, out=variance)
+        return self._deviation

@@ -5,14 +5,15 @@ from collections.abc import Generator
 import numpy as np
 
 from mrfstudio.fields.patch.mixture import Mixture
-from mrfstudio.kernels.patch.mixture import impute
-from mrfstudio.sampling.patch_grid import BAND, Cliques, ComponentWeights, grid
+from mrfstudio.kernels.patch.imputing import impute
+from mrfstudio.sampling.patch_grid import Cliques, ComponentWeights, grid, in_bands
 from mrfstudio.sampling.patch_pyramid import blurred, enlarged, shrunk
 from mrfstudio.sampling.patch_work import in_order, scratch
 
 ROUNDS, GRIDS = 3, 4
-MOST_MISSING = 0.9  # a clique with less to go on than this is left as it is
+MOST_MISSING = 0.9  # a clique that lacks more than this is left as it is
 RELAXATIONS = 4
+CALIBRATION = 1.5  # a clique's likeliest component is too sure of itself
 
 
 def smoothly_filled(plane: np.ndarray, missing: np.ndarray) -> np.ndarray:
@@ -30,7 +31,7 @@ def smoothly_filled(plane: np.ndarray, missing: np.ndarray) -> np.ndarray:
 def refine(
     plane: np.ndarray, missing: np.ndarray, mixture: Mixture, threads: int
 ) -> Generator[None, None, np.ndarray]:
-    """Improve a filled plane in place. Returns the variance of each missing pixel, in the order of the mask."""
+    """Improve a filled plane in place. Returns each missing pixel's variance, noise aside, in the mask's order."""
     side, image = mixture.side, scratch(*plane.shape)
     image[:] = plane
     offsets = (np.arange(side)[:, None] * plane.shape[1] + np.arange(side)).ravel()
@@ -68,10 +69,8 @@ def refine(
     for turn in range(ROUNDS):
         weights, sums, visits = np.zeros((3, len(holes)))
         for sweep in range(turn * GRIDS, (turn + 1) * GRIDS):
-            corners = grid(plane.shape, side, sweep).ravel()
-            for places, moves, doubts in in_order(
-                band, np.array_split(corners, -(-corners.size // BAND)), threads
-            ):
+            bands = in_bands(grid(plane.shape, side, sweep))
+            for places, moves, doubts in in_order(band, bands, threads):
                 np.add.at(weights, places, 1 / doubts.astype(float))
                 np.add.at(sums, places, (moves / doubts).astype(float))
                 np.add.at(visits, places, 1.0)
@@ -80,4 +79,4 @@ def refine(
         image.ravel()[holes[reached]] += sums[reached] / weights[reached]
         variances[reached] = visits[reached] / weights[reached]
     plane[:] = image
-    return variances
+    return CALIBRATION * np.maximum(variances - 1, 0)

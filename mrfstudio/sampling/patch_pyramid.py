@@ -1,7 +1,5 @@
 """One plane swept at several sizes, since noise wider than a clique looks to it like the image."""
 
-from collections.abc import Generator
-
 import numpy as np
 
 from mrfstudio.fields.patch.correlation import halved
@@ -49,14 +47,18 @@ class Pyramid:
             self._sigma, correlation = halved(correlation)
             self.coarse = Pyramid(shrunk(noisy) / self._sigma, correlation, prior, sizes - 1, (*key, 1))
 
-    def sweep(self, sweep: int, temperature: float, threads: int) -> Generator[None, None, np.ndarray]:
-        """Returns the figures of the full size."""
-        if self.coarse:
-            yield from self.coarse.sweep(sweep, temperature, threads)
-        return (yield from self.fine.sweep(sweep, temperature, threads))
+    @property
+    def sizes(self) -> list[GridSweeps]:
+        return [*(self.coarse.sizes if self.coarse else ()), self.fine]
 
     def removed(self) -> np.ndarray:
         fine = self.fine.removed()
         if not self.coarse:
             return fine
         return with_low_band(fine, self.coarse.removed() * self._sigma, self.coarse.fine.variance())
+
+    def variance(self) -> np.ndarray:
+        """Of the estimate's error. The constants make 90 % intervals cover 90 % of held-out training pixels."""
+        fine = self.fine.variance()
+        coarse = enlarged(self.coarse.fine.variance(), fine.shape) if self.coarse else fine
+        return 0.92 * np.sqrt(fine) * coarse**0.86

@@ -14,7 +14,7 @@ from mrfstudio.kernels.patch.matching import find_groups
 from mrfstudio.kernels.patch.refit import filter_groups
 from mrfstudio.sampling.patch_work import in_order, scratch, starts, taper
 
-TILE = 32  # groups along each side
+TILE = 32  # groups along each side, for one plane of one channel
 EDGE = 0.6
 context = 2
 
@@ -44,7 +44,7 @@ def refitted(
         return estimate
     precisions = [_precision(correlation, refit.side) for correlation in correlations]
     tops, lefts = (starts(length, refit.side, refit.step, offset) for length in (height, width))
-    along = TILE if channels == 1 and (depth == 1 or not context) else TILE * 2 // 3
+    along = round(TILE / (channels * min(depth, 2 * context + 1)) ** 0.4)
     tiles = product(wanted, *(np.array_split(places, -(-len(places) // along)) for places in (tops, lefts)))
 
     changes, weights = np.zeros_like(estimate), np.full_like(estimate, 1e-6)

@@ -9,32 +9,43 @@ from collections.abc import Callable
 import numpy as np
 
 from mrfstudio.sampling.patch_pyramid import Pyramid, blurred, enlarged, shrunk
-from mrfstudio.sampling.patch_work import Work
 
 UNLIKE = 0.1  # the planes' mean square difference, over the noise's variance, that halves this opinion's odds
 
 
 class SplitPlane:
-    def __init__(self, planes: np.ndarray, z: int, pyramid: Callable[[np.ndarray], Pyramid]) -> None:
+    """Answers as the plane's own pyramid does, but blends this opinion in."""
+
+    def __init__(
+        self, alone: Pyramid, planes: np.ndarray, z: int, pyramid: Callable[[np.ndarray], Pyramid]
+    ) -> None:
         """`planes` has noise of unit variance, and `pyramid` sets up sweeps over such a plane."""
         near = planes[max(0, z - 1) : z + 2]
         mean = near.mean(axis=0)
-        self._sigmas = (1 / len(near)) ** 0.5, (1 - 1 / len(near)) ** 0.5
-        self._parts = pyramid(mean / self._sigmas[0]), pyramid((planes[z] - mean) / self._sigmas[1])
+        self._alone, self._share = alone, 1 / len(near)  # of the noise's variance, in the mean
+        self._mean = pyramid(mean / self._share**0.5)
+        self._difference = pyramid((planes[z] - mean) / (1 - self._share) ** 0.5)
+        self.sizes = self._mean.sizes + self._difference.sizes
 
-    def sweep(self, sweep: int, temperature: float, threads: int) -> Work:
-        for part in self._parts:
-            yield from part.sweep(sweep, temperature, threads)
+    def removed(self) -> np.ndarray:
+        apart = self._difference.removed()
+        split = self._share**0.5 * self._mean.removed() + (1 - self._share) ** 0.5 * apart
+        own = self._alone.removed()
+        return own + self._weight(apart) * (split - own)
 
-    def blended_with(self, alone: Pyramid) -> np.ndarray:
-        """The removed noise: from this opinion where it is the surer and the planes match, else from `alone`."""
-        (mean, difference), (mean_sigma, difference_sigma) = self._parts, self._sigmas
-        own, apart = alone.removed(), difference.removed()
-        split = mean_sigma * mean.removed() + difference_sigma * apart
-        doubt = mean_sigma**2 * mean.fine.variance() + difference_sigma**2 * difference.fine.variance()
-        mismatch = _nearby(np.square(difference.fine.noisy - apart)) / UNLIKE
-        odds_against = (0.5 * _nearby(doubt) / _nearby(alone.fine.variance())) ** 3 * (1 + mismatch)
-        return own + enlarged(1 / (1 + odds_against), own.shape) * (split - own)
+    def variance(self) -> np.ndarray:
+        split = self._share * self._mean.variance() + (1 - self._share) * self._difference.variance()
+        own = self._alone.variance()
+        return own + self._weight(self._difference.removed()) * (split - own)
+
+    def _weight(self, apart: np.ndarray) -> np.ndarray:
+        """High where this opinion is the surer and the planes match. `apart` is the difference's noise."""
+        doubt = (
+            self._share * self._mean.fine.variance() + (1 - self._share) * self._difference.fine.variance()
+        )
+        mismatch = _nearby(np.square(self._difference.fine.noisy - apart)) / UNLIKE
+        odds_against = (0.5 * _nearby(doubt) / _nearby(self._alone.fine.variance())) ** 3 * (1 + mismatch)
+        return enlarged(1 / (1 + odds_against), apart.shape)
 
 
 def _nearby(plane: np.ndarray) -> np.ndarray:

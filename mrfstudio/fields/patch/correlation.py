@@ -28,7 +28,8 @@ def halved(correlation: np.ndarray) -> tuple[float, np.ndarray]:
         covariance = ((padded[:-2] + 2 * padded[1:-1] + padded[2:]) / 4)[::2].T
     middle = tuple(length // 2 for length in covariance.shape)
     covariance[middle] = variance = max(covariance[middle], LEAST_POWER)
-    return float(np.sqrt(variance)), covariance / variance
+    nearly_white = np.abs(covariance).sum() < 1.15 * variance  # not worth tables of its own
+    return float(np.sqrt(variance)), np.ones((1, 1)) if nearly_white else covariance / variance
 
 
 def repeated(correlation: np.ndarray, shape: tuple[int, ...], side: int) -> np.ndarray:

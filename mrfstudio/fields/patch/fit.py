@@ -6,8 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
-from mrfstudio.errors import ImageError
-from mrfstudio.fields.patch.prior import Prior
+from mrfstudio.errors import ImageError, SettingError
+from mrfstudio.fields.patch.prior import SIDES, Prior
 
 # Enlarged copies teach the smooth shapes of band-limited microscope images.
 ZOOMS = {0.5: 0.2, 1.0: 0.5, 1.7: 0.15, 3.0: 0.15}
@@ -34,9 +34,11 @@ def fit_prior(
 
     `progress` is told the share of the fitting that is done.
     """
+    if side not in SIDES or shapes < 1:
+        raise SettingError(f"A prior has at least one shape, and its side is one of {SIDES}.")
     random = np.random.default_rng(seed)
     patches = _collect(images, side, random)
-    if len(patches) < 20 * shapes:
+    if len(patches) < side * side * shapes:
         raise ImageError(
             "There is too little detail in these images to fit a prior: add more, or larger ones."
         )

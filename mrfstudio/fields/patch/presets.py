@@ -6,7 +6,7 @@ from mrfstudio.errors import SettingError
 
 CONTEXT_PLANES = 2
 """Planes to each side in which similar patches are sought."""
-MARGIN = 64
+MARGIN = 48
 """Pixels to each side that sway a result enough to matter."""
 
 

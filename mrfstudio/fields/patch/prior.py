@@ -1,12 +1,14 @@
 """The patch prior, and the file that holds it."""
 
+import io
 import zipfile
 import zlib
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib import resources
 from math import isqrt
 from os import PathLike
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -16,6 +18,7 @@ from mrfstudio.errors import FileError
 FORMAT = 1
 SIDES = (4, 8, 12, 16)  # the kernels take pixels sixteen at a time
 LEAST_VARIANCE = 1e-6
+MOST_BYTES = 256 << 20  # a longer file is something else
 
 
 def contrasts(pixels: int) -> np.ndarray:
@@ -57,22 +60,24 @@ def load_prior(path: str | PathLike[str] | None = None) -> Prior:
     if path is None:
         return _shipped()
     try:
-        with open(path, "rb") as file:  # noqa: PTH123
-            return _read(file, str(path))
+        with Path(path).open("rb") as file:
+            return _parsed(file.read(MOST_BYTES), str(path))
     except OSError as error:
         raise FileError(f"Cannot read the prior {path}: {error.strerror or error}.") from error
 
 
 @cache
 def _shipped() -> Prior:
-    with (resources.files("mrfstudio.resources") / "patch_prior.npz").open("rb") as file:
-        return _read(file, "The shipped prior")  # type: ignore[arg-type]
+    return _parsed(
+        (resources.files("mrfstudio.resources") / "patch_prior.npz").read_bytes(), "The shipped prior"
+    )
 
 
-def _read(file: BinaryIO, name: str) -> Prior:
+@lru_cache(maxsize=2)  # every tile and plane asks, and the sweeps' tables are remembered for each Prior
+def _parsed(content: bytes, name: str) -> Prior:
     foreign = FileError(f"{name} is not a prior made by mrfstudio fit-prior, or is damaged.")
     try:
-        with np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
+        with np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False) as stored:
             if int(stored["format"]) > FORMAT:
                 raise FileError(f"{name} was made by a newer release of MRF Studio.")
             parts = [stored[part].astype(np.float32) for part in ("weights", "variances", "axes")]
