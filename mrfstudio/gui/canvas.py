@@ -173,7 +173,7 @@ class Canvas(QWidget):
         height = self.fontMetrics().height() + 13
         plate = QRectF(shown.left() + 8, shown.bottom() - height - 8, width, height)
         painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(QColor(0, 0, 0, 150))
+        painter.setBrush(QColor(0, 0, 0, 195))
         painter.drawRoundedRect(plate, 4, 4)
         painter.fillRect(QRectF(plate.center().x() - bar / 2, plate.bottom() - 8, bar, 3), "white")
         painter.setPen("white")

@@ -66,16 +66,18 @@ def _apart(low: float, high: float) -> tuple[float, float]:
 
 
 def first_look(image: Image, source: Source, at: At) -> Look:
-    """Contrast and colours for an image just opened, judged from the middle of one plane."""
+    """Contrast and colours for an image just opened, judged from one plane."""
     count, samples, dtype = image.sizes.get("C", 1), image.sizes.get("S", 1), image.data.dtype
     opaque = (float(np.iinfo(dtype).max) if dtype.kind in "iu" else 1.0) if samples in (2, 4) else None
     can_compose = 1 < count <= MAX_COMPOSITE and samples == 1
     look = Look((), can_compose, can_compose, opaque)
     distinct = len(set(image.channel_colours)) > 1
-    middle = Box.whole(plane_shape(image)).middle(2048**2 // count)
+    shape = plane_shape(image)
+    boxes = (Box.whole(shape, 2**power) for power in range(32))
+    overview = next(box for box in boxes if box.area <= max(2048**2 // count, 1))
     channels = []
     for index in range(count):
-        values = look.without_alpha(np.atleast_3d(source({**at, "C": index}, *middle.slices)))
+        values = look.without_alpha(np.atleast_3d(source({**at, "C": index}, *overview.slices)))
         levels, (low, high) = automatic_levels(values), extremes(values)
         if dtype == np.uint8 and samples >= 3 and levels[1] > 100:
             levels = (0.0, 255.0)  # A photograph is shown as it is.

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from mrfstudio.sampling.trace import Trace
 
 FRAMES_A_SECOND = 28
-FULL_FRAME_SHARE = 0.02
-"""At full speed, the share of the time that goes on reading more than the live sample."""
+FRAME_SHARE, FULL_FRAME_SHARE = 0.12, 0.02
+"""At full speed, the most of the time to spend on reading the live sample, and on reading the rest."""
 
 
 class Order:
@@ -144,8 +144,11 @@ class _Shift:
             self._frame_due = max(self._frame_due + 1 / FRAMES_A_SECOND, now)
             watch, traces, self._traces, self._news = order.watch, self._traces, [], False
             self._worker.reported.emit(order, Report(self._progress, traces, watch and watch(full)))
-            if full:
-                self._full_due = now + (time.monotonic() - now) / FULL_FRAME_SHARE
+            spent = time.monotonic() - now
+            if now >= self._full_due:
+                self._full_due = now + spent / FULL_FRAME_SHARE
+            elif not full:
+                self._frame_due = max(self._frame_due, now + spent / FRAME_SHARE)
 
     def _edit(self) -> None:
         if self._progress is None:
