@@ -1,5 +1,7 @@
 """The `mrfstudio` command. Each command is a module with `declare` and `run`, loaded only when asked for."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -17,6 +19,7 @@ from mrfstudio.errors import Error
 COMMANDS = {
     "denoise": "Restore an image, or a batch of files and folders.",
     "info": "Show an image's axes, calibration and noise.",
+    "infer": "Find the marginals and log Z of a model on a graph (UAI or BIF).",
     "fit-prior": "Fit a patch prior to your own clean images.",
     "self-test": "Restore a sample through the window, to check the installation.",
 }
@@ -64,6 +67,8 @@ def _dispatch(arguments: list[str]) -> int:
     parser = Parser(f"mrfstudio {name}", COMMANDS[name])
     command.declare(parser)
     options = parser.read(rest)
+    # Collecting numba's objects at exit would take a sixth of the time of a small job.
+    atexit.register(gc.freeze)
     # A job queue's polite request to end tidies up as Ctrl-C does.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

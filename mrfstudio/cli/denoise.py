@@ -59,8 +59,6 @@ def run(options: Namespace) -> int:
     recipe = recipe_from(options)
     inputs = [path for typed in options.inputs for path in _expanded(typed)]
     is_batch = _is_batch(inputs, options.output)
-    if options.threads == 0:
-        raise UsageError("--threads should be 1 or more.")
     if is_batch and options.uncertainty:
         raise UsageError("--uncertainty names one file, so it needs one input and a file after -o.")
     for name in _BATCH_ONLY:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from mrfstudio.cli.terminal import progress_bar, say, say_json, tell_notes, warn
+from mrfstudio.files import READ_SUFFIXES
 from mrfstudio.restore.batch.events import Entry, Estimate, Listing, Outcome, Report, Working
 from mrfstudio.restore.batch.run import Batch
 from mrfstudio.restore.batch.wording import counted, disk_space, duration
@@ -34,6 +35,8 @@ def restore_batch(inputs: list[Path], recipe: Recipe, missing: np.ndarray | None
     keywords = {name: getattr(options, name) for name in _PASSED_ON}
     batch = Batch(inputs, options.output, recipe, missing=missing, **keywords)
     tell = (lambda _text: None) if options.json else say
+    if options.recipe and options.recipe.suffix.lower() in READ_SUFFIXES:
+        tell_notes([f"Every file gets the noise, smoothness and bounds estimated for {options.recipe.name}."])
     entries: tuple[Entry, ...] = ()
     with progress_bar() as show, closing(batch.steps()) as events:
         for event in events:

@@ -32,7 +32,7 @@ def restore_file(path: Path, recipe: Recipe, missing: np.ndarray | None, options
             out=output,
             dtype=options.dtype,
             overwrite=options.overwrite,
-            **({"uncertainty": options.uncertainty} if options.uncertainty else {}),
+            uncertainty=options.uncertainty,
         )
     assert result.saved
     resolved, seconds = result.resolved, time.perf_counter() - started

@@ -26,14 +26,15 @@ def opened(path: Path, options: Namespace) -> Image:
     try:
         return read(path, series=options.series or 0, axes=options.axes, partial=options.partial)
     except TruncatedError as error:
-        raise FileError(f"{error} Add --partial to take the planes that are there.") from None
+        raise FileError(f"{error} To do so, add --partial.") from None
 
 
 def read_mask(path: Path) -> np.ndarray:
-    """True where the picture is not black. What is transparent counts as black."""
+    """True where the picture is not black or, if it is partly transparent, where it is painted."""
     with read(path) as image:
         marked = np.asarray(image.data[...]) != 0
     if "S" not in image.axes:
         return marked
-    samples = np.moveaxis(marked, image.axes.index("S"), 0)
-    return samples[:-1].any(0) & samples[-1] if len(samples) in (2, 4) else samples.any(0)
+    if image.sizes["S"] == 3:
+        return marked.any(-1)
+    return marked[..., :-1].any(-1) if marked[..., -1].all() else marked[..., -1]

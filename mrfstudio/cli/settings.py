@@ -52,8 +52,12 @@ def declare_settings(parser: Parser) -> None:
         group.add_argument(_option(name), default=SUPPRESS, help=words.replace("%", "%%"), **form)
 
 
+def _number(word: str) -> float | None:
+    return None if word.strip().lower() == "auto" else float(word)
+
+
 def _value(name: str, field: FieldInfo, text: str | bool) -> Any:
-    """Give the text its structure. The recipe turns words into numbers, and checks them."""
+    """Give the text its structure. The recipe checks it."""
     parts = list(_parts(field.annotation))
     if isinstance(text, bool):
         return text
@@ -71,10 +75,10 @@ def _value(name: str, field: FieldInfo, text: str | bool) -> Any:
         raise UsageError('For a noise level, use --sigma. --noise takes JSON: {"sigma": 5, "read": 5}')
     if not any(get_origin(part) is tuple for part in parts):
         return text
-    rows = [
-        [None if word.strip().lower() == "auto" else word.strip() for word in row.split(",")]
-        for row in text.split("/")
-    ]
+    try:
+        rows = [[_number(word) for word in row.split(",")] for row in text.split("/")]
+    except ValueError:
+        raise UsageError(f"{_option(name)} takes numbers with commas between them, not {text!r}.") from None
     return rows if len(rows) > 1 else rows[0]
 
 

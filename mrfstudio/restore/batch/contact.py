@@ -33,6 +33,11 @@ def _shaded(values: np.ndarray, low: float, high: float) -> PIL.Image.Image:
     return PIL.Image.fromarray(np.moveaxis(rgb, 0, -1).repeat(zoom, 0).repeat(zoom, 1))
 
 
+def _stretches(size: int) -> list[slice]:
+    spare = max(size - SIDE, 0)
+    return [slice(start, start + SIDE) for start in dict.fromkeys((spare // 2, spare // 6, spare * 5 // 6))]
+
+
 def _panels(arrangement: Arrangement, restored: Any, channel: int) -> list[PIL.Image.Image]:
     """The middle plane's busiest part, unreduced, because reducing a picture hides its noise."""
 
@@ -44,7 +49,7 @@ def _panels(arrangement: Arrangement, restored: Any, channel: int) -> list[PIL.I
         return values[~np.isnan(values)] if not np.isnan(values).all() else np.zeros(1)
 
     at = {axis: size // 2 for axis, size in arrangement.sizes.items()} | {"C": channel}
-    crops = product(*(spread(size, SIDE, 3) for size in arrangement.shape[1:]))
+    crops = product(*map(_stretches, arrangement.shape[1:]))
     place = max((arrangement.plane(at, *own) for own in crops), key=lambda p: known(crop(restored, p)).std())
     before, after = crop(arrangement.image.data, place), crop(restored, place)
     low, high = np.percentile(known(before), (0.2, 99.8))

@@ -73,6 +73,8 @@ class Batch:
         self._suffix = suffix and "." + suffix.lower().lstrip(".")
         if self._suffix and self._suffix not in WRITE_SUFFIXES:
             raise SettingError(f"Cannot save as {suffix}. Choose from {', '.join(WRITE_SUFFIXES)}.")
+        if threads is not None and threads < 1:
+            raise SettingError(f"threads should be a whole number from 1 up, not {threads!r}.")
         recipe, kind = recipe or Recipe(), asked_type(dtype)
         if recipe.prior:
             recipe = recipe.replace(prior=Path(recipe.prior).expanduser().absolute())  # for workers
@@ -140,6 +142,8 @@ class Batch:
             work = partial(examine, file, self._method, self._series)
             sources += yield from self._await(work, Working("listing", done / len(found.files)))
         sources = without_repeats(sources)
+        if len(sources) == 1 and sources[0].problem:
+            raise FileError(sources[0].problem)
         entering = partial(ledger.enter, sources, found.left_alone, self._method, self._suffix)
         yield from self._await(entering, Working("checking"))
         yield Listing(tuple(item.entry for item in ledger.items), tuple(found.notes))

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from mrfstudio.errors import Error, FileError
-from mrfstudio.files import checksum, find_images, suggested_suffix
+from mrfstudio.files import TruncatedError, checksum, find_images, suggested_suffix
 from mrfstudio.files.atomic import is_zarr
-from mrfstudio.restore.batch.journal import Journal
+from mrfstudio.restore.batch.journal import SHEETS, Journal
 from mrfstudio.restore.batch.method import Method
 from mrfstudio.restore.batch.wording import counted, trouble
 
@@ -71,6 +71,7 @@ def search(inputs: Sequence[Path], output: Path) -> Search:
             except Error as error:
                 files[str(root)] = Found(root, root.parent, str(error))
                 continue
+            paths = [path for path in paths if path.parent.name != SHEETS]
             if not paths and root != output:
                 files[str(root)] = Found(root, root.parent, f"There are no images in {root}.")
             # A folder that holds only results was given on purpose.
@@ -108,7 +109,8 @@ def examine(found: Found, method: Method, series: int | None) -> list[Source]:
                 facts = {"samples": samples, "disk": disk, "suffix": suffix}
                 facts["companions"] = image.carried.companions
         except Exception as error:
-            facts = {"problem": trouble(error)}
+            hint = " To do so, ask for partial files." * isinstance(error, TruncatedError)
+            facts = {"problem": trouble(error) + hint}
         sources.append(Source(found, index, names[index] if len(names) > 1 else None, **facts))  # type: ignore[arg-type]
     return sources
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from mrfstudio.errors import Error
 from mrfstudio.restore.recipe import Recipe
 
@@ -44,11 +46,13 @@ def settings_in_words(resolved: Recipe) -> str:
 
     def short(value: Any) -> str:
         if isinstance(value, tuple):
-            return f"({' '.join(map(short, value))})"
+            return ",".join(map(short, value)) if np.ndim(value) < 2 else "/".join(map(short, value))
         return f"{value:.4g}" if isinstance(value, float) else "auto" if value is None else str(value)
 
     names = dict.fromkeys(["preset", "strength", *resolved.given(), "seed"])
     values = {name: getattr(resolved, name) for name in names if name not in ("noise", "schedule")}
+    if resolved.noise:
+        values["sigma"] = tuple(noise.sigma for noise in resolved.noise)
     if resolved.schedule:
         values["sweeps"] = resolved.schedule.sweeps
     return " ".join(f"{name}={short(value)}" for name, value in values.items())

@@ -1,0 +1,100 @@
+"""The command line's start, and a batch's time, memory and stop: python -m benchmarks.batch"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import psutil
+import tifffile
+
+from benchmarks.bench import DATA, grey, table, timed
+from mrfstudio.restore.batch.events import Estimate, Outcome, Working
+from mrfstudio.restore.batch.run import Batch
+
+COUNTS = (30, 100, 300)
+SIDE = 128
+PEER = """
+import sys, tifffile
+from skimage.restoration import denoise_nl_means
+image = tifffile.imread(sys.argv[1]).astype("float32")
+tifffile.imwrite(sys.argv[2], denoise_nl_means(image, 5, 6, h=20, sigma=25))
+"""
+
+
+def save_noisy(path: Path, clean: np.ndarray, seed: int) -> None:
+    path.parent.mkdir(exist_ok=True)
+    tifffile.imwrite(path, np.random.default_rng(seed).normal(clean + 200.0, 25).round().astype(np.uint16))
+
+
+def process(folder: Path, *arguments: object) -> str:
+    """The best of five runs, after one that fills the caches."""
+    # An installed copy has its bytecode, whatever this shell says.
+    environment = {
+        **os.environ,
+        "PYTHONDONTWRITEBYTECODE": "",
+        "PYTHONPYCACHEPREFIX": str(folder / "bytecode"),
+    }
+    command = [sys.executable, *map(str, arguments)]
+    _, seconds = timed(lambda: subprocess.run(command, env=environment, check=True, capture_output=True), 6)
+    return f"{seconds:.2f} s"
+
+
+def batch(raw: Path, out: Path, count: int) -> tuple[float, float, list[int]]:
+    """The time estimated, the time then taken, and the memory after each file."""
+    memory, estimated, started = [], 0.0, 0.0
+    for event in Batch(sorted(raw.iterdir())[:count], out).steps():
+        if isinstance(event, Estimate):
+            estimated, started = event.seconds or 0.0, time.perf_counter()
+        elif isinstance(event, Outcome):
+            assert event.saved, event.problem
+            memory.append(psutil.Process().memory_info().rss)
+    return estimated, time.perf_counter() - started, memory
+
+
+def stopping(source: Path, out: Path) -> float:
+    running, asked = Batch(source, out), 0.0
+    for event in running.steps():
+        if isinstance(event, Working) and event.stage == "restoring" and event.fraction and not asked:
+            asked = time.perf_counter()
+            running.stop()
+    return time.perf_counter() - asked
+
+
+def rows(folder: Path) -> Iterator[tuple[str, str, str, str]]:
+    clean, one, ours = grey(DATA / "set12" / "10.png"), folder / "one.tif", ("-m", "mrfstudio")
+    save_noisy(one, clean, 0)
+    yield "`mrfstudio --help`, whole process", process(folder, *ours, "--help"), "", "0.3 s"
+    yield "`mrfstudio denoise --help`", process(folder, *ours, "denoise", "--help"), "", "0.3 s"
+    yield (
+        "`mrfstudio denoise`, 512², no settings, whole process",
+        process(folder, *ours, "denoise", one, "-o", folder / "clean.tif", "--overwrite"),
+        process(folder, "-c", PEER, one, folder / "peer.tif") + " (a scikit-image NL-means script)",
+        "2 s",
+    )
+    for index in range(max(COUNTS)):
+        save_noisy(folder / "raw" / f"{index:03}.tif", clean[index:, index:][:SIDE, :SIDE], index)
+    for count in COUNTS:
+        estimated, seconds, memory = batch(folder / "raw", folder / str(count), count)
+        figures = f"{seconds:.1f} s (estimated {estimated:.1f} s), {1000 * seconds / count:.0f} ms a file"
+        yield f"A batch of {count} files of {SIDE}²", figures, "", "the same time a file"
+    sizes = ", ".join(f"{np.median(memory[count - 20 : count]) / 1e6:.0f}" for count in COUNTS)
+    yield (
+        f"Memory, the median over the 20 files up to file {', '.join(map(str, COUNTS))}",
+        f"{sizes} MB",
+        "",
+        "flat",
+    )
+    _, seconds = timed(lambda: batch(folder / "raw", folder / str(count), count))
+    yield f"Resuming with all {count} finished, sheets included", f"{seconds:.1f} s", "", ""
+    save_noisy(one, np.tile(clean, (4, 4)), 0)
+    yield "Stopping a batch in a 2048² image", f"{stopping(one, folder / 'stopped'):.2f} s", "", "0.5 s"
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        table(("Work", "Ours", "Peer", "Target"), rows(Path(scratch)))
