@@ -19,15 +19,16 @@ MEAN_WINDOW = 25
 class Stabilised:
     """Pixels to values with Gaussian noise of one strength, and back. Arrays are (channel, z, row, column).
 
-    `sigma` and `correlation` describe the noise in each channel of the values.
+    `sigma` and `correlation` describe the noise in each channel of the values, and `colour` says whether
+    those channels are luminance and two chromas.
     """
 
     def __init__(self, noises: Sequence[Noise], colour: bool = False) -> None:
         self.noises = tuple(noises)
         self._transforms = [Transform(noise) for noise in noises]
-        self._colour = colour and len(noises) == 3
+        self.colour = colour and len(noises) == 3 and not any(noise.apart for noise in noises)
         self.sigma = tuple(transform.sigma for transform in self._transforms)
-        if self._colour:
+        if self.colour:
             # Channels are brought to one noise level first, or rotating would correlate their noise.
             common = float(np.sqrt(np.mean(np.square(self.sigma))))
             self._rotation = OPPONENT * (common / np.array(self.sigma))
@@ -44,7 +45,7 @@ class Stabilised:
             _, values[c, z], holes[c, z] = self._plane(
                 c, pixels[c, z], None if missing is None else missing[c, z]
             )
-        if self._colour:
+        if self.colour:
             _patch_lone_channels(values, holes)
             values = _mix(self._rotation, values)
         return values, holes if holes.any() else None
@@ -67,7 +68,7 @@ class Stabilised:
         return centred, values, holes
 
     def _unrotated(self, values: np.ndarray) -> np.ndarray:
-        return _mix(self._back, values) if self._colour else values
+        return _mix(self._back, values) if self.colour else values
 
     def inverse(self, values: np.ndarray) -> np.ndarray:
         """Brightness, as float64. Unbiased for a mean of values."""
@@ -83,7 +84,7 @@ class Stabilised:
 
     def deviation(self, values: np.ndarray, deviation: np.ndarray) -> np.ndarray:
         """Standard deviations of independent values, carried back to the image's channels and units."""
-        if self._colour:
+        if self.colour:
             largest = float(deviation.max(initial=0)) or 1.0  # squares of tiny floats would vanish
             deviation = largest * np.sqrt(_mix(self._back**2, (deviation / largest) ** 2))
         return deviation * self.slope(values)

@@ -30,7 +30,7 @@ def is_sprinkled(planes: np.ndarray, known: np.ndarray, extreme: np.ndarray) -> 
     def far_from_extreme(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
         """A sample of such pixels in surroundings far from the extreme, their gaps, and the sampling step."""
         where = np.flatnonzero(mask)
-        step = 1 + len(where) // 2000
+        step = 1 + len(where) // 1999
         squares = _squares(distance, where[::step])
         gap = np.sort(squares, axis=1)[:, 12]
         return squares[gap >= 0.4], gap[gap >= 0.4], step
@@ -40,14 +40,15 @@ def is_sprinkled(planes: np.ndarray, known: np.ndarray, extreme: np.ndarray) -> 
         return False
     near, gap, near_step = far_from_extreme((distance > 0) & (distance <= 0.5) & known)
     on_the_way = np.count_nonzero(near[:, 12] <= gap / 2) * near_step
-    # At random, every place around one is as likely as any other to hold another.
+    # At random, every place around one is as likely to hold another as any place at all.
+    anywhere, _, any_step = far_from_extreme(known)
+    rate = min(len(jumps) * step / max(len(anywhere) * any_step, 1), 1)
     company = np.mean(jumps == 0, axis=0)
-    usual = company[TOUCHING | OUTER].mean()
-    chance = np.sqrt((usual + 1 / len(jumps)) / len(jumps))
+    chance = np.sqrt((rate + 1 / len(jumps)) / len(jumps))
     scattered = (
-        abs(company[BESIDE].mean() - usual) < 0.15 * usual + 0.01 + 3 * chance
-        and np.ptp(company[TOUCHING | OUTER]) < 0.3 * usual + 0.02 + 6 * chance
-        and usual > 0.5 * len(jumps) * step / known.size - 3 * chance
+        abs(company[BESIDE].mean() - company[OUTER].mean()) < 0.15 * rate + 0.01 + 3 * chance
+        and abs(company[OUTER].mean() - rate) < 0.3 * rate + 0.02 + 3 * chance
+        and np.abs(company[TOUCHING | OUTER] - rate).max() < 0.3 * rate + 0.04 + 5 * chance
     )
     # Edges and specks of a picture put some pixels on the way too.
     if not scattered or len(jumps) * step <= 0.7 * on_the_way:

@@ -39,14 +39,18 @@ def _alone(channel: Channel, facts: Noise) -> Noise:
 
 def _in_colour(channels: Sequence[Channel], facts: Sequence[Noise]) -> tuple[Noise, ...]:
     """Each colour has its own curve; the spectra are those of luminance and the two chromas."""
-    usable = np.all([channel.blocks.usable for channel in channels], axis=0)
-    if not all(channel.curve for channel in channels) or usable.sum() < 16:
-        return tuple(_alone(*each).replace(correlation=((1,),)) for each in zip(channels, facts, strict=True))
+    apart = tuple(_alone(*each).replace(apart=True) for each in zip(channels, facts, strict=True))
     if len({channel.blocks.fine for channel in channels}) > 1:
         channels = [Channel.fit(channel.sample) for channel in channels]
+    usable = np.all([channel.blocks.usable for channel in channels], axis=0)
+    if not all(channel.curve for channel in channels) or usable.sum() < 16:
+        return apart
     evened, scales = zip(*(channel.evened for channel in channels), strict=True)
-    # Wide blocks are cut from rotated planes, so they are evened by the colours' common trend alone.
     typical = np.array([np.sqrt(np.mean(scale[usable] ** 2)) for scale in scales])
+    levels = typical * [known.span for known in facts]
+    if levels.max() > 3 * levels.min():
+        return apart
+    # Wide blocks are cut from rotated planes, so they are evened by the colours' common trend alone.
     trend = np.sqrt(np.mean((np.array(scales) / typical[:, None]) ** 2, axis=0))
     coefficients = np.tensordot(OPPONENT.astype(np.float32), [blocks.coefficients for blocks in evened], 1)
     planes = np.tensordot((OPPONENT / typical).astype(np.float32), [blocks.planes for blocks in evened], 1)

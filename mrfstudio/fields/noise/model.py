@@ -48,6 +48,8 @@ class Noise(BaseModel):
     """Between pixels i rows and j columns apart. In a colour image: of luminance, or of either chroma."""
     share: float = Field(1.0, gt=0)
     """In a colour image, the noise in that component, relative to what independent channels would give."""
+    apart: bool = False
+    """In a colour image, the channels' noises are too unlike to be mixed, as in a fluorescence overlay."""
     hot: int = Field(0, ge=0)
     """Lone pixels far from their neighbours, among those examined."""
     salt_and_pepper: int = Field(0, ge=0)

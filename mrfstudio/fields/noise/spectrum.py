@@ -32,6 +32,8 @@ class Spectrum(NamedTuple):
     """The energy that the flat blocks showed in the fine band."""
     strongest: tuple[float, float] | None = None
     """For strongly correlated noise, the frequencies between which it stands clearest of the picture."""
+    textured: bool = False
+    """Even the flattest blocks hold more texture than noise."""
 
     @property
     def coarse(self) -> float:
@@ -57,29 +59,44 @@ def measure_spectrum(
         return Spectrum(fine, WHITE, fine)
     # Filling holes changes a spectrum's shape.
     if blocks.known[flat].mean() < 0.97:
-        return Spectrum(*_nearly_white(power, len(flat), may_correlate=False), fine)
+        return Spectrum(*_nearly_white(power, len(flat), most_shared=0), fine)
 
     ranked = usable[np.argsort(activity[usable], kind="stable")]
     ranked = ranked[:: 1 + len(ranked) // 8000]
-    quarters = [blocks.power(without_spots(group, energy)) for group in np.array_split(ranked, 4)[:3]]
-    if spectra := wide_spectra(blocks, scale, energy):
-        squares = np.square(
-            blocks.coefficients[without_spots(ranked[: len(ranked) // 3], energy)], dtype=float
-        )
-        kurtosis = np.mean((squares / (squares.mean(axis=0) + 1e-30)) ** 2, axis=0)
-        evidence = Evidence(quarters, kurtosis, contrast / float(np.mean(scale[usable] ** 2)))
+    squares = np.square(blocks.coefficients[without_spots(ranked[: len(ranked) // 3], energy)], dtype=float)
+    evidence = Evidence(
+        quarters=[blocks.power(without_spots(group, energy)) for group in np.array_split(ranked, 4)[:3]],
+        kurtosis=np.mean((squares / (squares.mean(axis=0) + 1e-30)) ** 2, axis=0),
+        contrast=contrast / float(np.mean(scale[usable] ** 2)),
+    )
+    # Where the luminance's fine detail has proved to be texture, so is the chroma's.
+    if not (luminance and luminance.textured) and (spectra := wide_spectra(blocks, scale, energy)):
         if found := find_coloured(spectra, evidence, chroma=luminance is not None):
-            return Spectrum(*autocorrelation(found.spectrum), fine, found.strongest)
+            variance, correlation = autocorrelation(found.spectrum)
+            most = 3 * luminance.variance if luminance else np.inf
+            return Spectrum(min(variance, most), correlation, fine, found.strongest)
         if luminance and fine < 0.3 * luminance.fine:
-            return Spectrum(
-                *autocorrelation(compressed_chroma(spectra, luminance.coarse, luminance.variance)), fine
-            )
-    variance, correlation = _nearly_white(power, len(flat), may_correlate=_rise(quarters, MIDDLE) < 0.18)
-    if power[MIDDLE].mean() > 2 * power[UPPER].mean() and _rise(quarters, UPPER) > 0.12:
-        # Texture fills the frame. The share of it in the finest band shows in how alike the two bands vary.
-        texture = _rise(quarters, UPPER) / max(_rise(quarters, MIDDLE), 0.12)
-        variance = min(variance, power[UPPER].mean() * max(1 - texture, 0.1))
-    return Spectrum(variance, correlation, fine)
+            chroma = compressed_chroma(spectra, luminance.coarse, luminance.variance)
+            return Spectrum(*autocorrelation(chroma), fine)
+    return _beneath_texture(power, len(flat), evidence, fine)
+
+
+def _beneath_texture(power: np.ndarray, count: int, evidence: Evidence, fine: float) -> Spectrum:
+    """Nearly white noise, less whatever of it behaves like the picture."""
+    rise_middle, rise_upper = (_rise(evidence.quarters, band) for band in (MIDDLE, UPPER))
+    tails_middle, tails_upper = (evidence.kurtosis[band].mean() - 3 for band in (MIDDLE, UPPER))
+    most_shared = 0 if rise_middle > 0.18 else 0.15 if tails_middle > 0.35 else 0.35
+    variance, correlation = _nearly_white(power, count, most_shared)
+    textured = len(correlation) == 1 and power[MIDDLE].mean() > 2 * power[UPPER].mean()
+    if textured:
+        # Texture's share of the upper band shows in how much that band varies as the middle one does.
+        by_rise = rise_upper / max(rise_middle, 0.12) if rise_upper > 0.12 else 0
+        by_tails = np.sqrt(tails_upper / max(tails_middle, 0.25)) if tails_upper > 0.25 else 0
+        variance = min(variance, power[UPPER].mean() * max(1 - max(by_rise, by_tails), 0.1))
+    if rise_middle > 0.25:
+        # Even the flattest parts of a busy picture have a grain of their own, which passes for faint noise.
+        variance *= float(np.interp(variance / evidence.contrast, [0.005, 0.012], [0.6, 1]))
+    return Spectrum(variance, correlation, fine, textured=bool(textured))
 
 
 def _rise(quarters: list[np.ndarray], band: np.ndarray) -> float:
@@ -87,7 +104,7 @@ def _rise(quarters: list[np.ndarray], band: np.ndarray) -> float:
     return float(quarters[1][band].mean() / (quarters[0][band].mean() + 1e-30) - 1)
 
 
-def _nearly_white(power: np.ndarray, count: int, may_correlate: bool) -> tuple[float, np.ndarray]:
+def _nearly_white(power: np.ndarray, count: int, most_shared: float) -> tuple[float, np.ndarray]:
     """Fit the upper frequencies as noise that at most next neighbours share, plus a picture's power law."""
     top = float(np.median(power[UPPER]))
     seen = power[FITTED] + 1e-6 * power[FITTED].mean()
@@ -109,10 +126,10 @@ def _nearly_white(power: np.ndarray, count: int, may_correlate: bool) -> tuple[f
         return min(options, key=lambda option: option[0])
 
     misfit, (level,) = with_any_picture()
-    if may_correlate:
+    if most_shared:
         neighbours = (2 * np.cos(np.pi * axis[FITTED]) * (1 - 1 / SIDE) for axis in (DOWN, ACROSS))
         better, (variance, *shared) = with_any_picture(*neighbours)
-        if better < min(misfit - 16, 0.75 * misfit) and 0 < variance < 3 * top:
+        if better < min(misfit - 16, 0.75 * misfit) and np.abs(shared).max() < most_shared * variance:
             vertical, horizontal = np.clip(np.array(shared) / variance, -0.24, 0.24)
             return float(variance), np.array([[1, horizontal], [vertical, 0]])
     # White noise can be no stronger than the weakest part of the spectrum.

@@ -226,3 +226,28 @@ def test_any_input_gives_a_usable_model(data, dtype, colour):
     domain = Stabilised(noises, colour)
     assert min(domain.sigma) > 0
     assert np.isfinite(domain.finish(domain.forward(pixels, missing)[0], pixels, missing)).all()
+
+
+def test_thin_strokes_on_several_grounds_are_not_salt():
+    page = Image.new("L", (64, 64), 0)
+    draw = ImageDraw.Draw(page)
+    draw.fontmode = "1"
+    draw.rectangle((0, 16, 63, 31), 128)
+    for top in range(2, 64, 16):
+        draw.text((1, top), "Big Format 48", 255, font_size=11)
+    assert one(np.asarray(page)).salt_and_pepper == 0
+
+
+def test_a_texture_that_fills_the_frame_is_not_noise(rng):
+    grain = ndimage.gaussian_filter(rng.normal(size=(256, 256)), 0.7)
+    lighting = np.exp(8 * ndimage.gaussian_filter(rng.normal(size=(256, 256)), 6))
+    assert one(128 + 50 * grain * lighting).sigma < 0.15 * np.std(50 * grain * lighting)
+
+
+def test_an_overlay_of_unlike_channels_is_not_mixed(scene, rng):
+    pixels = np.stack([4.0 * rng.poisson(30 * scene), rng.normal(40 * scene, 1), 0 * scene])[:, None]
+    noises = measure(pixels, colour=True)
+    assert [noise.replace(apart=False).sigma for noise in noises] == [
+        noise.sigma for noise in measure(pixels)
+    ]
+    assert not Stabilised(noises, colour=True).colour
