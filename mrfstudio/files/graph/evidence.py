@@ -15,7 +15,9 @@ def evidence_beside(model: PathLike) -> Path:
 
 
 def evidence_text(field: GraphField) -> str:
-    return " ".join([str(len(field.evidence)), *(f"{v} {s}" for v, s in sorted(field.evidence.items()))]) + "\n"
+    return (
+        " ".join([str(len(field.evidence)), *(f"{v} {s}" for v, s in sorted(field.evidence.items()))]) + "\n"
+    )
 
 
 def read_evidence(path: PathLike, field: GraphField) -> dict[int, int]:

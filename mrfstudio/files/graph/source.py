@@ -84,7 +84,9 @@ class Words:
         word = self.take(what)
         digits = word.removesuffix(".0")
         if not (digits.isdecimal() and len(digits) < 20 and low <= int(digits) <= high):
-            raise self.error(f"Expected {what}, a whole number from {low} to {high:,}, but found {word!r:.40}.")
+            raise self.error(
+                f"Expected {what}, a whole number from {low} to {high:,}, but found {word!r:.40}."
+            )
         return int(digits)
 
     def logarithms(self, count: int, what: str) -> np.ndarray:

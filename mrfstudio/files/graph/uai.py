@@ -26,7 +26,9 @@ def parse_uai(source: Source) -> GraphField:
     count = words.whole("the number of variables", 1, limits.MAX_VARIABLES)
     sizes = [words.whole(f"the number of states of variable {v}", 1, limits.MAX_STATES) for v in range(count)]
     if sum(sizes) > MAX_ALL_STATES:
-        raise words.error(f"The variables have {sum(sizes):,} states in all. The limit is {MAX_ALL_STATES:,}.")
+        raise words.error(
+            f"The variables have {sum(sizes):,} states in all. The limit is {MAX_ALL_STATES:,}."
+        )
     cliques = []
     for number, scope in enumerate(list(_scopes(words, sizes))):
         shape = [sizes[variable] for variable in scope]
@@ -59,7 +61,9 @@ def _scopes(words: Words, sizes: list[int]) -> Iterator[tuple[int, ...]]:
         with words.blamed():
             total += entries_in([sizes[variable] for variable in scope], f"Table {number}")
         if total > limits.MAX_ENTRIES:
-            raise words.error(f"The tables are too large to hold: over {limits.MAX_ENTRIES:,} entries in all.")
+            raise words.error(
+                f"The tables are too large to hold: over {limits.MAX_ENTRIES:,} entries in all."
+            )
         yield scope
 
 

@@ -1,0 +1,1 @@
+"""Random fields of discrete variables on any graph."""

@@ -1,0 +1,1 @@
+"""Sweeps of a field on a graph, many chains abreast."""

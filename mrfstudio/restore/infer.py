@@ -1,0 +1,155 @@
+"""Marginals and log Z of a field on a graph: exact where that is cheap, and sampled otherwise."""
+
+import math
+import os
+from collections.abc import Callable, Generator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, TypeVar, get_args
+
+import numpy as np
+
+from mrfstudio.errors import Error, SettingError
+from mrfstudio.fields.graph.field import GraphField
+from mrfstudio.files.graph import read_evidence, read_graph
+from mrfstudio.sampling.graph.elimination import exact_marginals
+from mrfstudio.sampling.graph.ordering import CHEAP_WORK, MAX_WORK, elimination_order
+from mrfstudio.sampling.graph.scans import Scan
+
+if TYPE_CHECKING:
+    from mrfstudio.sampling.graph.sampler import GraphSampler
+
+Method = Literal["auto", "exact", "sample", "gibbs", "tempering"]
+Progress = Callable[[str, float | None], object]
+T = TypeVar("T")
+WORK = 5e9
+"""For the marginals at an effort of 1, in the units of `Compiled.cost`."""
+LOG_Z_SHARE = 0.2
+MIN_SWEEPS = 600
+"""A large graph is allowed the work of this many."""
+
+
+@dataclass(frozen=True, eq=False)
+class Inference:
+    field: GraphField
+    method: Literal["exact", "gibbs", "tempering"]
+    """What was done."""
+    marginals: list[np.ndarray]
+    standard_errors: list[np.ndarray]
+    log_z: float | None
+    """Natural logarithm, with the evidence applied. None if sampling could give no estimate."""
+    log_z_error: float = 0.0
+    log_z_reliable: bool = True
+    converged: bool = True
+    verdict: str = "Exact, by variable elimination."
+    sweeps: int = 0
+    """Those averaged, of each chain."""
+    chains: int = 0
+    temperatures: int = 0
+
+    @property
+    def log10_z(self) -> float | None:
+        return None if self.log_z is None else self.log_z / math.log(10)
+
+    def marginal(self, variable: int | str) -> dict[str, float]:
+        """The probability of each state, by name."""
+        index = self.field.index(variable)
+        return dict(zip(self.field.variables[index].states, self.marginals[index].tolist(), strict=True))
+
+
+class StoppedError(Error):
+    """The `progress` callback asked to stop."""
+
+
+def infer(
+    model: GraphField | str | os.PathLike[str],
+    evidence: Mapping | str | os.PathLike[str] | None = None,
+    *,
+    method: Method = "auto",
+    scan: Scan = "blocks",
+    effort: float = 1.0,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Inference:
+    """The marginal of every variable, and log Z.
+
+    `model` is a field, or a UAI or BIF file. `evidence` is a file, or a mapping such as {"smoke": "yes"}.
+    The method "sample" runs Gibbs, and parallel tempering if the chains are trapped; "gibbs" and "tempering"
+    insist on one of them. Sampling ends once it is precise, or after an amount of work that `effort` multiplies.
+    `progress(stage, share)` is called as it goes, and raises StoppedError by returning True.
+    """
+    for name, value, kind in (("method", method, Method), ("scan", scan, Scan)):
+        if value not in get_args(kind):
+            raise SettingError(f"The {name} is one of {', '.join(get_args(kind))}, not {value!r:.40}.")
+    if not 0 < effort <= 1e6:
+        raise SettingError(f"The effort is a number above 0 and at most a million, not {effort}.")
+    field = model if isinstance(model, GraphField) else read_graph(model)
+    if evidence is not None:
+        field = field.observe(evidence if isinstance(evidence, Mapping) else read_evidence(evidence, field))
+    if method in ("auto", "exact"):
+        order = elimination_order(field, CHEAP_WORK if method == "auto" else MAX_WORK)
+        if order or method == "exact":
+            exact = exact_marginals(field, order=order)
+            errors = [np.zeros(size) for size in field.sizes]
+            return Inference(field, "exact", exact.marginals, errors, exact.log_z)
+    from mrfstudio.sampling.graph.sampler import (
+        GraphSampler,
+    )  # loads numba, which an exact answer does not need
+
+    sampled = _sampled(GraphSampler(field, scan, seed=seed), method, effort, seed, progress)
+    if (
+        method == "auto"
+        and not (sampled.converged and sampled.log_z_reliable)
+        and (order := elimination_order(field))
+    ):
+        return infer(field, method="exact")
+    return sampled
+
+
+def _sampled(
+    sampler: "GraphSampler", method: Method, effort: float, seed: int, progress: Progress | None
+) -> Inference:
+    from mrfstudio.sampling.graph import marginals
+    from mrfstudio.sampling.graph.importance import anneal_for_log_z
+    from mrfstudio.sampling.graph.path import survey
+
+    def finish(stage: str, steps: Generator[None, None, T]) -> T:
+        while True:
+            if progress and progress(stage, None) is True:
+                raise StoppedError("Stopped.")
+            try:
+                next(steps)
+            except StopIteration as end:
+                return end.value
+
+    work = effort * max(WORK, MIN_SWEEPS * sampler.cost)
+    allowed = marginals.Effort(work)
+    path = finish("Warming up", survey(sampler))
+    finish("Warming up", marginals.spread_out(sampler))
+    found = finish("Gibbs sampling", marginals.pilot(sampler, allowed))
+    if sampler.scan == "blocks" and marginals.is_trapped(sampler, allowed, found):
+        found = finish("Gibbs sampling", marginals.strengthen(sampler, allowed, found))
+    trapped = method != "gibbs" and marginals.is_trapped(sampler, allowed, found)
+    tempering = method == "tempering" or (trapped and marginals.can_temper(sampler, path, allowed))
+    stage = "Parallel tempering" if tempering else "Gibbs sampling"
+    if tempering:
+        path = finish(stage, marginals.temper(sampler, path, allowed))
+        found = finish(stage, marginals.pilot(sampler, allowed))
+    found = finish(stage, marginals.refine(sampler, allowed, found))
+    if not sampler.possible.any():
+        cause = "The observed values may be impossible" if sampler.field.evidence else "There may be none"
+        raise SettingError(f"Sampling found no configuration of positive probability. {cause}.")
+    log_z = finish("Estimating log Z", anneal_for_log_z(sampler, path, LOG_Z_SHARE * work, seed))
+    return Inference(
+        sampler.field,
+        "tempering" if tempering else "gibbs",
+        found.marginals,
+        found.standard_errors,
+        log_z.value if log_z.effective_share else None,
+        log_z.standard_error,
+        log_z.reliable,
+        found.converged,
+        found.verdict,
+        found.sweeps,
+        found.chains,
+        len(sampler.ladder),
+    )

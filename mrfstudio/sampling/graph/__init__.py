@@ -1,0 +1,1 @@
+"""Exact and sampled answers for a field on a graph."""

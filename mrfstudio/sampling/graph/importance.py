@@ -1,0 +1,59 @@
+"""log Z by annealed importance sampling (Neal 2001).
+
+Chains start from the flat distribution, whose Z is known, and cool to T = 1. Each gathers the weight
+Π exp(Δβ Σ h) on the way, and the mean weight is an unbiased estimate of the ratio of the two constants.
+"""
+
+import math
+from collections.abc import Generator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mrfstudio.sampling.graph.path import Path, follow
+from mrfstudio.sampling.graph.sampler import GraphSampler
+from mrfstudio.sampling.schedule import MAX_SWEEPS
+
+CHAINS = 64
+MIN_SHARE = 0.4
+"""The effective sample size of weights that can be trusted, as a share of their number."""
+PRECISION = 0.03
+
+
+@dataclass(frozen=True)
+class LogZ:
+    value: float
+    """Natural logarithm."""
+    standard_error: float
+    effective_share: float
+    sweeps: int
+
+    @property
+    def reliable(self) -> bool:
+        """If not, a few chains carry the weight, and the value is probably too low."""
+        return self.effective_share >= MIN_SHARE
+
+
+def weigh(sampler: GraphSampler) -> LogZ:
+    """From a new sampler, with no ladder, that has been run along a schedule which ends at T = 1."""
+    field, top = sampler.field, sampler.log_weights.max()
+    weights = np.exp(sampler.log_weights - top)
+    flat = sum(math.log(field.sizes[variable]) for variable in field.free) + sampler.prepared.offsets.sum()
+    error = weights.std(ddof=1) / weights.mean() / math.sqrt(len(weights))
+    share = weights.mean() ** 2 / np.mean(weights**2) * sampler.possible.any()
+    return LogZ(float(flat + top + np.log(weights.mean())), float(error), float(share), sampler.sweeps)
+
+
+def anneal_for_log_z(like: GraphSampler, path: Path, work: float, seed: int) -> Generator[None, None, LogZ]:
+    """Cool quickly, then once more as slowly as the spread of the weights asks and `work` allows."""
+    most = int(np.clip(work / (like.prepared.cost * CHAINS), 40, MAX_SWEEPS))
+    sweeps = max(32, min(most // 8, round(64 + 4 * path.length**2)))
+    for attempt in range(2):
+        sampler = GraphSampler(
+            like.field, like.scan, chains=CHAINS, seed=(seed, 1, attempt), prepared=like.prepared
+        )
+        yield from follow(sampler, path.schedule(sweeps))
+        # The variance of the log weights falls as one over the number of sweeps.
+        wanted = sweeps * max(2, sampler.log_weights.var() / (CHAINS * PRECISION**2))
+        sweeps = max(sweeps, int(min(wanted, most - sweeps)))
+    return weigh(sampler)
