@@ -12,14 +12,16 @@ _MOST_CLASSES_GUESSED = 8
 
 def palette_of(values: np.ndarray, most: int) -> np.ndarray | None:
     """The distinct values, darkest first, if there are no more than `most`."""
-    found = np.unique(values[:, :: max(1, values.shape[1] // 4096) | 1], axis=1)
+    found = np.unique(values[:, :: values.shape[1] // 256 | 1], axis=1)
     while found.shape[1] <= most:
         strays = np.ones(values.shape[1], bool)
         for colour in found.T:
             strays &= (values != colour[:, None]).any(0) if len(values) > 1 else values[0] != colour[0]
         if not strays.any():
             return found[:, np.argsort(found.sum(0, dtype=float), kind="stable")].astype(float)
-        found = np.concatenate([found, np.unique(values[:, np.flatnonzero(strays)[:4096]], axis=1)], 1)
+        found = np.concatenate(
+            [found, np.unique(values[:, np.flatnonzero(strays)[:: int(strays.sum()) // 256 | 1]], axis=1)], 1
+        )
     return None
 
 

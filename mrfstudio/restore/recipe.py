@@ -19,7 +19,9 @@ MAX_RECIPE_BYTES = 32 << 20
 
 _COUNT = Discriminator(lambda value: "each" if isinstance(value, list | tuple) else "all")
 _ROWS = Discriminator(
-    lambda value: "each" if isinstance(value, list | tuple) and value and np.iterable(value[0]) else "all"
+    lambda value: (
+        "each" if isinstance(value, list | tuple) and value and isinstance(value[0], list | tuple) else "all"
+    )
 )
 Positive = Annotated[float, Field(gt=0, le=1e30)]
 Weight = Annotated[float, Field(ge=0, le=1e30)]
@@ -124,6 +126,8 @@ class Recipe(Declared):
             if not value or (info.field_name == "strength" and None in value):
                 raise ValueError(f"{info.field_name} needs a value for each channel.")
             return value[0] if len(value) == 1 else value
+        if info.field_name in ROW_PER_CHANNEL and isinstance(value, list | tuple):
+            return [row.tolist() if isinstance(row, np.ndarray) else row for row in value]
         if info.field_name == "prior":
             return str(value) if isinstance(value, Path) else value
         if info.field_name == "schedule" and isinstance(value, str):

@@ -1,17 +1,25 @@
 """Default schedules, from each model's own energy gaps."""
 
 from mrfstudio.fields.patch.presets import default_sweeps
+from mrfstudio.restore.intensity_settings import EDGE_COST
 from mrfstudio.restore.recipe import Recipe
-from mrfstudio.sampling.schedule import Schedule
+from mrfstudio.sampling.schedule import Knot, Schedule
 
 _EFFORT = {"fast": 0.4, "balanced": 1.0, "document": 1.0, "best": 3.0}
-_LEVEL_UPDATES = 6e8
+_LEVEL_UPDATES = 4.5e8
 """Whole-number states only creep, and fill a hole by a random walk, so they get sweeps up to this much work."""
 
 
 def label_schedule(alpha: float, classes: int, sweeps: int) -> Schedule:
     """From a little under the critical temperature, where boundaries move but regions hold, to frozen."""
-    return Schedule.geometric(0.83 * alpha, (0.125 if classes == 2 else 0.1) * alpha, sweeps)
+    hot, cold = (0.72, 0.23) if classes == 2 else (0.8, 0.1)
+    return Schedule.geometric(hot * alpha, cold * alpha, sweeps)
+
+
+def _line_schedule(edge: float, cold: float, sweeps: int) -> Schedule:
+    """Most sweeps are spent where edges, each costing `edge`, can still move."""
+    points = ((0, edge / 2), (sweeps * 4 // 5, edge / 10), (sweeps - 1, cold))
+    return Schedule(knots=tuple(Knot(sweep=sweep, temperature=temperature) for sweep, temperature in points))
 
 
 def default_schedule(recipe: Recipe, sites: int, unaided: bool) -> Schedule:
@@ -30,15 +38,17 @@ def default_schedule(recipe: Recipe, sites: int, unaided: bool) -> Schedule:
     if recipe.model in ("ising", "potts"):
         classes = 2 if recipe.model == "ising" else recipe.classes or 3
         return label_schedule(
-            (pull or 4.8) / 4, classes, round((80 if classes == 2 and not unaided else 400) * effort)
+            (pull or 4.8) / 4, classes, round((64 if classes == 2 and not unaided else 400) * effort)
         )
     hot, cold, sweeps = 1.0, 0.02, 60
     if recipe.levels and pull is not None and beta is not None:
         bend = pull / max(2 * (recipe.one("huber") or 1), 1) if recipe.model == "tv" else pull
         hot, cold = (beta + bend) / 2 or hot, (beta + bend) / 60 or cold
     if recipe.levels:
-        sweeps = int(min(max(_LEVEL_UPDATES / sites, 500), 25_000)) if recipe.sampler == "metropolis" else 300
+        sweeps = int(min(max(_LEVEL_UPDATES / sites, 500), 20_000)) if recipe.sampler == "metropolis" else 300
     if recipe.model == "line":
-        hot = alpha * cap / 2 if alpha and cap else 1.25
-        cold, sweeps = min(cold, hot / 4) if recipe.levels else hot / 50, max(sweeps, 200)
+        edge = alpha * cap if alpha and cap else EDGE_COST
+        return _line_schedule(
+            edge, min(cold, edge / 20) if recipe.levels else edge / 100, round(max(sweeps, 400) * effort)
+        )
     return Schedule.geometric(hot, cold, round(sweeps * effort))

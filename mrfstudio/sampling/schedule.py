@@ -25,6 +25,11 @@ class Knot(Declared):
     curve: Annotated[Curve, BeforeValidator(lambda word: str(word).strip().lower())] = "geometric"
 
 
+def _curve(left: Knot, right: Knot) -> Curve:
+    """Only a straight line reaches zero."""
+    return "linear" if left.curve != "constant" and 0 in (left.temperature, right.temperature) else left.curve
+
+
 def _between(left: Knot, right: Knot) -> np.ndarray:
     """Temperatures from one knot up to the next. Cutting a curve in two leaves its values as they were."""
     sweeps = np.arange(left.sweep, right.sweep)
@@ -32,7 +37,7 @@ def _between(left: Knot, right: Knot) -> np.ndarray:
     start, end = left.temperature, right.temperature
     if left.curve == "constant" or start == end:
         return np.full(len(sweeps), start)
-    if left.curve == "linear" or 0 in (start, end):
+    if _curve(left, right) == "linear":
         return start + share * (end - start)
     if left.curve == "geometric":
         return start * (end / start) ** share
@@ -138,7 +143,8 @@ class Schedule(Declared):
         return int(different[-1]) + 1 if len(different) else 0
 
     def _knot_at(self, sweep: int) -> Knot:
-        curve = [knot.curve for knot in self.knots if knot.sweep <= sweep][-1]
+        left, *right = self.knots[sum(knot.sweep <= sweep for knot in self.knots) - 1 :][:2]
+        curve = _curve(left, right[0]) if right else left.curve
         return Knot(sweep=sweep, temperature=float(self.temperatures()[sweep]), curve=curve)
 
     def spliced(self, sweep: int, later: "Schedule") -> "Schedule":
@@ -146,7 +152,8 @@ class Schedule(Declared):
         sweep = min(sweep, self.sweeps)
         if np.array_equal(self.temperatures()[:sweep], later.temperatures()[:sweep]):
             return later
-        knots = [*(knot for knot in self.knots if knot.sweep < sweep - 1), self._knot_at(sweep - 1)]
+        knots = [a.replace(curve=_curve(a, b)) for a, b in pairwise(self.knots) if a.sweep < sweep - 1]
+        knots.append(self._knot_at(sweep - 1))
         if sweep < later.sweeps:
             knots += [later._knot_at(sweep), *(knot for knot in later.knots if knot.sweep > sweep)]
         return Schedule(knots=tuple(knots))

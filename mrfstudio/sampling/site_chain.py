@@ -93,12 +93,10 @@ class SiteChain(LatticeChain):
 
     def _walk(self) -> Walk:
         sites, pull = self._sites, float(sum(self._sites.weights))
-        bend, slope, leap = pull, 1e15, 0.0
+        bend, slope = pull, 1e15
         if isinstance(sites.prior, Huber):
             bend, slope = 0.5 * pull * sites.prior.reciprocal, 0.3 * pull
-        if isinstance(sites.prior, Line):
-            leap = 0.5 * float(sites.high - sites.low)
-        return Walk(sites.beta, f32(bend), f32(slope), f32(leap), self.field.whole)
+        return Walk(sites.beta, f32(bend), f32(slope), isinstance(sites.prior, Line), self.field.whole)
 
     def rule(self, first: int, temperatures: np.ndarray) -> Sites:
         return self._hot if temperatures[0] > 0 else self._cold

@@ -9,9 +9,9 @@ from mrfstudio.kernels.jit import inline
 from mrfstudio.kernels.lattice.extensions import compiled_methods, fold, gather, on_stack, smaller
 from mrfstudio.kernels.lattice.sites import CHUNK, Sites, Visit, coupling
 from mrfstudio.kernels.lattice.terms import Floats, Softened
-from mrfstudio.kernels.random import normal_quantile, subkey, tail_depth, uniform
+from mrfstudio.kernels.random import bits, normal_quantile, subkey, tail_depth, uniform
 
-f32, u64 = np.float32, np.uint64
+f32, u32, u64 = np.float32, np.uint32, np.uint64
 _TINY = f32(1e-30)
 
 
@@ -129,8 +129,11 @@ class Walk(NamedTuple):
     """The prior's, among equal neighbours."""
     slope: np.float32
     """The prior's typical slope, where V grows only linearly."""
-    leap: np.float32
-    """The least width on odd sweeps, to cross between the wells of `line`."""
+    leaps: bool
+    """On odd sweeps, add the difference between two neighbours, or one and the pixel, either way round.
+
+    That carries a site from one well of `line` to another, and is symmetric, since it does not depend on x.
+    """
     whole: bool
 
     def propose(
@@ -138,11 +141,25 @@ class Walk(NamedTuple):
     ) -> None:
         curvature = self.pull + smaller(self.bend, self.slope * self.slope / visit.temperature)
         width = smaller(f32(2.5) * sqrt(visit.temperature / curvature), sites.high - sites.low)
-        width = max(width, self.leap) if visit.sweep & 1 else width
         for j in range(count):
             step = (uniform(visit.key, visit.counter + first + j) - f32(0.5)) * (f32(2) * width)
-            whole = np.floor(step) + (f32(1) if step > 0 else f32(0))
-            drawn[j] = sites.state[u64(first + j)] + (whole if self.whole else step)
+            drawn[j] = (np.floor(step) + f32(step > 0)) if self.whole else step
+        if self.leaps and visit.sweep & 1:
+            choice, directions = subkey(subkey(visit.key, 2), visit.counter + first), u64(len(visit.offsets))
+            one, other = u32(choice) % directions, u32(choice >> u64(32)) % directions
+            here = first + visit.offsets[one]
+            source, there = (
+                (sites.data.pixels, first) if one == other else (sites.state, first + visit.offsets[other])
+            )
+            for j in range(count):
+                gap = sites.state[u64(here + j)] - source[u64(there + j)]
+                gap = gap if abs(gap) <= sites.high - sites.low else f32(0)
+                gap = gap if bits(choice, j) & u32(1) else -gap
+                drawn[j] = (
+                    gap + f32(0.5) * drawn[j] if not self.whole else np.rint(gap + f32(0.45) * drawn[j])
+                )
+        for j in range(count):
+            drawn[j] += sites.state[u64(first + j)]
 
     def allow(self, first: int, count: int, visit: Visit, allowed: Floats) -> None:
         allow_by_chance(first, count, visit, allowed)

@@ -96,7 +96,7 @@ class Sites(NamedTuple):
                 self.state[u64(first + j)] = drawn[j]
                 data_sum += data_changes[j]
                 prior_sum += prior_changes[j]
-            data, prior, changed = data + data_sum, prior + prior_sum, changed + int(moved)
+            data, prior, changed = data + float(data_sum), prior + float(prior_sum), changed + int(moved)
         return data, prior, changed
 
     def mirror(self, ghost: int, source: int, turn: int) -> None:
