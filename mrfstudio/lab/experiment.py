@@ -24,6 +24,10 @@ def figure_text(value: float | str | None, digits: int = 4) -> str:
     return text.replace("inf", "∞").replace("e-0", "e-").replace("e+0", "e+").replace("-", "−")
 
 
+def raised(power: int) -> str:
+    return str(power).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+
+
 @dataclass(frozen=True)
 class Figure:
     """An estimate, with its standard error and the exact answer where there are any."""
@@ -35,8 +39,13 @@ class Figure:
 
     @property
     def estimate_text(self) -> str:
-        known = self.error is not None and np.isfinite(self.error)
-        return figure_text(self.estimate) + (f" ± {figure_text(self.error, 2)}" if known else "")
+        if not (isinstance(self.estimate, float) and self.error is not None and np.isfinite(self.error)):
+            return figure_text(self.estimate)
+        if 1e-4 < self.error < 1e6 and abs(self.estimate) < 1e9:
+            # Both end at the error's second digit.
+            decimals = max(0, 1 - int(np.floor(np.log10(self.error))))
+            return f"{self.estimate:z,.{decimals}f} ± {self.error:,.{decimals}f}".replace("-", "−")
+        return f"{figure_text(self.estimate)} ± {figure_text(self.error, 2)}"
 
     @property
     def exact_text(self) -> str:

@@ -185,8 +185,9 @@ class _Parser:
 
     def _call(self, name: str) -> Expression:
         """As in sin(x), sin 2x or sin²x."""
-        power = self._atom() if self._take("^") else None
-        if power and not (power.operation == "constant" and power.number > 0):
+        raised = self._take("^")
+        power = self._atom() if raised and self.ahead != "-" else None
+        if raised and not (power and power.operation == "constant"):
             raise SettingError(f"Put that power after the argument, as in {name}(x)^-1.")
         if self.ahead in ("(", "[", "{"):
             argument = self._bracket()

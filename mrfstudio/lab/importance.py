@@ -89,7 +89,8 @@ class Weighted(Outcome):
             return "No draw fell where p is above 0. Move the proposal."
         if self.experiment.question == "tail":
             return f"{np.count_nonzero(self.values * self.weights):,} of {count:,} draws fell in the event."
-        return f"The heaviest of the {count:,} draws has {self.weights.max() / self.weights.sum():.1%} of the weight."
+        heaviest = 100 * self.weights.max() / self.weights.sum()
+        return f"The heaviest of the {count:,} draws has {heaviest:.3g} % of the weight."
 
     def answer(self) -> str:
         if self.exact_error > 3 * self.plain[1] + 1e-9 * abs(self.exact):
@@ -128,7 +129,7 @@ class Importance(OnDensity):
     def lesson(self, name: Lesson) -> Self:
         """Settings for this density that show a good proposal, a rare event or a bad proposal."""
         density = self.density
-        rare = min(float(density.quantile(1 - 1e-6)), density.high - 0.02 * density.width)
+        rare = min(float(density.quantile(1 - 1e-6)), float(density.quantile(1)) - 0.02 * density.width)
         if name == "rare":
             tail = integrate(density.log, rare, density.high)
             centre, width = (tail.mean, tail.deviation) if tail.deviation else (rare, density.deviation)
@@ -141,13 +142,16 @@ class Importance(OnDensity):
         else:
             centre, width = density.maxima[0], density.deviation / 4
         digits = 3 - math.floor(math.log10(density.width))
-        return self.replace(
+        chosen = self.replace(
             question="tail" if name == "rare" else "mean",
-            proposal="cauchy" if name == "rare" else "normal",
+            proposal="normal",
             threshold=round(rare, digits),
             centre=round(float(centre), digits),
             width=float(f"{width:.3g}"),
         )
+        if name == "bad":
+            return chosen
+        return min(chosen, chosen.replace(proposal="cauchy"), key=lambda option: option._exact()[1])
 
     def _values(self, x: np.ndarray) -> np.ndarray:
         return x if self.question == "mean" else (x > self.threshold).astype(float)

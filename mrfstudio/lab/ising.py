@@ -66,7 +66,7 @@ class Magnet(Outcome):
     magnetisation: Diagnosis
     energy: Diagnosis
     earlier: np.ndarray
-    """A row for each earlier stay: temperature, sweeps, and the mean magnetisation and energy of its last half."""
+    """A row for each earlier stay: temperature, sweeps, and its last half's magnetisation and energy."""
 
     def figures(self) -> list[Figure]:
         m, e, t = self.magnetisation, self.energy, self.temperature
@@ -83,7 +83,7 @@ class Magnet(Outcome):
     def answer(self) -> str:
         near = abs(self.temperature / onsager.CRITICAL - 1) * len(self.spins) < 2
         if near or self.temperature > onsager.CRITICAL:
-            return "Onsager's lattice is infinite; a finite one keeps some magnetisation near and above T = 2.269."
+            return "Onsager's lattice is infinite: near and above T = 2.269, a finite one differs."
         return ""
 
 

@@ -70,11 +70,11 @@ class Evolution(Outcome):
         )
         first, second, both = self.powers
         return [
-            Figure("The walk's last states", " → ".join(f"{names[state]:.8}" for state in self.walk[-3:])),
+            Figure("The walk", " → ".join(f"{names[state]:.8}" for state in self.walk[-2:])),
             Figure(f"Its time in {names[state]:.12}", self.visits[state], self.invariant[state]),
             Figure(f"P({names[state]:.12}) at step {steps:,}", self.now[state], self.invariant[state]),
             Figure("Distance from π", None, distance(self.now, self.invariant)),
-            Figure("Most PⁿPᵐ differs from Pⁿ⁺ᵐ", round(float(abs(first @ second - both).max()), 12)),
+            Figure("PⁿPᵐ − Pⁿ⁺ᵐ", round(float(abs(first @ second - both).max()), 12)),
         ]
 
     def answer(self) -> str:

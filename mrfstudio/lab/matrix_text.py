@@ -16,6 +16,7 @@ Reading = Literal["rows", "columns", "counts"]
 _DECIMAL = r"(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?"
 _NUMBER = re.compile(rf"([-+]?{_DECIMAL})(?:/({_DECIMAL}))?(%?)")
 _TOTAL = re.compile(r"((row|column|grand) )?(sum|total)s?:?|[Σ∑]", re.IGNORECASE)
+_CAPTION = re.compile(r"\b(table|matrix|transition|chain)", re.IGNORECASE)
 _BLANKS = ("", "-", ".", "·")
 _SIGNS = str.maketrans(
     {"−": "-", "–": "-", "—": "-", "⁄": "/", "“": '"', "”": '"', "\ufeff": "", "\u200b": ""}
@@ -67,6 +68,9 @@ def _plain(text: str) -> str:
     """Without the wrapping of LaTeX, Python, R, MATLAB or Markdown."""
     text = "\n".join(unicodedata.normalize("NFKC", text).translate(_SIGNS).splitlines())
     for pattern, replacement in (
+        (r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f]", ""),
+        # A spreadsheet quotes a cell that holds a line break.
+        (r'(?<![^\n\t,;])("[^"\n\t,;]{1,60})\n([^"\n\t,;]{1,60}")', r"\1 \2"),
         (r"(?m)^ *(#(?![A-Z/]+[!?0]).*|sep=.|[-:|+= ]*---[-:|+= ]*)$", ""),
         (r"\\[dt]?frac\{(\d+)\}\{(\d+)\}", r"\1/\2"),
         (r"\\(begin|end)\{\w+\}(\{[lcr|]+\})?|\\(hline|left|right)|\$", ""),
@@ -145,14 +149,22 @@ def _table(rows: list[Row], blanks: bool) -> tuple[list[Row], tuple[str, ...]]:
     columns = [
         list(c) for c in zip(*(row.cells + [""] * (width - len(row.cells)) for row in body), strict=True)
     ]
-    titles = [cell for cell in header if cell]
+    if worded := [
+        place for place, column in enumerate(columns) if sum(map(_is_word, column)) > len(body) / 2
+    ]:
+        # The first column of words names the states, wherever it stands. Any others are remarks.
+        order = [worded[0], *(place for place in range(width) if place not in worded)]
+        if order != list(range(width)) and (blanks or len(header) in (0, width)):
+            columns, header = [columns[i] for i in order], [(header + [""] * width)[i] for i in order]
+    titles = [] if not blanks and _CAPTION.search(" ".join(header)) else [cell for cell in header if cell]
     if titles and _TOTAL.fullmatch(titles[-1]):
         titles.pop()
         del columns[max(place for place, column in enumerate(columns) if any(column)) :]
     labels, columns = _labels_and_entries(columns, len(body))
     titles = titles[-len(body) :] if len(titles) - len(body) in (0, 1) else []
-    if labels and sorted(labels) == sorted(titles) and len(set(titles)) == len(titles):
-        columns = [columns[titles.index(label)] for label in labels]
+    sources, targets = ([name.casefold() for name in names] for names in (labels, titles))
+    if labels and sorted(sources) == sorted(set(targets)):
+        columns = [columns[targets.index(source)] for source in sources]
     names = labels or titles
     if len(set(names)) < len(body) or not all(names):
         names = [str(place + 1) for place in range(len(body))]
@@ -231,10 +243,10 @@ def _probabilities(body: list[Row], names: tuple[str, ...], reading: Reading) ->
     if not fits[0].all():
         this, other = ("row", "column") if reading == "rows" else ("column", "row")
         if fits[1].all():
-            raise SettingError(f"The {other}s sum to 1, not the {this}s. Set the reading to “{other}s”.")
+            raise SettingError(f"The {other}s sum to 1, not the {this}s. Under Reading, choose {other}s.")
         wrong = fits[0].argmin()
         raise SettingError(
             f"The {this} of state {names[wrong]:.30} sums to {values[wrong].sum():.6g}, not 1. "
-            "Correct it, or set the reading to “counts”."
+            "Correct it or, under Reading, choose counts."
         )
     return values / values.sum(1, keepdims=True)

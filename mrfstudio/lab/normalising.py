@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from mrfstudio.lab.density import Density, OnDensity
-from mrfstudio.lab.experiment import Figure, Outcome
+from mrfstudio.lab.experiment import Figure, Outcome, raised
 from mrfstudio.lab.quadrature import integrate
 
 MAX_POINTS, MAX_DRAWS, REPEATS = 1000, 10_000, 40
@@ -35,9 +35,7 @@ def power_of_ten(power: float) -> str:
     if power < 6:
         return f"{10**power:,.0f}"
     mantissa, carry = f"{10 ** (power % 1):.1e}".split("e")
-    return f"{mantissa} × 10" + str(int(power) + int(carry)).translate(
-        str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
-    )
+    return f"{mantissa} × 10{raised(int(power) + int(carry))}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,8 +92,8 @@ class Constants(Outcome):
         return [
             Figure(f"Z from a grid of {self.points:,}", self.grid, self.density.z),
             Figure(f"Z from {self.draws:,} draws", self.random, self.density.z, self.random_error),
-            Figure(f"Grid points in {space}", power_of_ten(float(self.grid_cost(dimensions)))),
-            Figure("Uniform draws for 1 % there", power_of_ten(float(self.random_cost(dimensions)))),
+            Figure(f"Grid in {space}", power_of_ten(float(self.grid_cost(dimensions)))),
+            Figure("Draws for 1 % there", power_of_ten(float(self.random_cost(dimensions)))),
         ]
 
     def verdict(self) -> str:

@@ -41,7 +41,8 @@ def blurred_log(density: Density, blur: float) -> Callable[[np.ndarray], np.ndar
         return density.log
     x, logs = _landscape(density)
     damping = np.exp(-0.5 * (np.pi * np.arange(len(x)) * blur / density.width) ** 2)
-    return partial(np.interp, xp=x, fp=idct(dct(logs) * damping))
+    blurred = idct(dct(logs) * damping)
+    return lambda places: np.interp(places, x, blurred)
 
 
 def _uphill(density: Density, height: Callable[[np.ndarray], np.ndarray], x: float) -> float:
@@ -137,9 +138,12 @@ class Climbs(Outcome):
             return ""
         stuck = [name.lower() for name, path in self.paths.items() if not self.is_on_top(path[-1])]
         fate = (
-            f"Stuck below the highest peak: {', '.join(stuck)}." if stuck else "All reach the highest peak."
+            f"Stuck below the highest peak: {', '.join(stuck)}."
+            if stuck
+            else "All three reach the highest peak."
         )
-        return f"{fate} Of {RUNS} annealing runs from this start, {self.is_on_top(self.annealed).sum()} reach it."
+        arrived = self.is_on_top(self.annealed).sum()
+        return f"{fate} Of {RUNS} annealing runs from this start, {arrived} reach it."
 
 
 class Temperature(OnDensity):

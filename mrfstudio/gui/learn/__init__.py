@@ -20,5 +20,6 @@ PAGES = {
     "markov": Entry("Markov chains", "markov", "MarkovPage"),
     "gibbs": Entry("Gibbs and Metropolis", "gibbs", "GibbsPage"),
     "ising": Entry("The Ising transition", "ising", "IsingPage"),
+    "graph": Entry("Fields on graphs", "graph.page", "GraphPage"),
 }
 """By the `page` of each one's experiment, in the order of a course."""

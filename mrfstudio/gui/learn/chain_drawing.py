@@ -3,6 +3,7 @@
 import numpy as np
 
 from mrfstudio.gui.learn.chart import Chart, ink
+from mrfstudio.lab.experiment import raised
 from mrfstudio.lab.markov import Evolution
 
 FEW_STATES = 12
@@ -58,7 +59,7 @@ def draw_graph(chart: Chart, outcome: Evolution) -> None:
             chart.line(f"_transitions above {least}", *_joined(paths), "faint", width)
         if len(walk) > 1:
             chart.line("_last step", *_joined([ring.arrow(*walk[-2:])[0]]), "warm", 3)
-        size, here = 2 * ring.radius / chart.magnified, ring.places[walk[-1]]
+        size, here = 2 * ring.radius / chart.dot_scale, ring.places[walk[-1]]
         chart.points("_walker", here.real, here.imag, "warm", size + 8)
         chart.points("_states", ring.places.real, ring.places.imag, "soft", size)
         if len(names) <= FEW_STATES:
@@ -73,7 +74,7 @@ def draw_powers(chart: Chart, outcome: Evolution) -> None:
     """Three squares in a row, each a unit wide."""
     size, gap = len(outcome.now), 0.2
     n, m = outcome.exponents
-    metrics, raised = chart.metrics(), str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+    metrics = chart.metrics()
     cell = chart.view.width() / (3 + 2 * gap) / size, chart.view.height() / 1.25 / size
     written = cell[0] > metrics.horizontalAdvance(".88 ") and cell[1] > 0.8 * metrics.height()
     with chart.showing((0, 3 + 2 * gap), (-0.02, 1.23)):
@@ -82,7 +83,7 @@ def draw_powers(chart: Chart, outcome: Evolution) -> None:
             chart.image(
                 f"P^({name})", matrix[::-1], (left, left + 1), (0, 1), ink("link", 0.05), ink("link", 0.8)
             )
-            chart.text(f"title {name}", "P" + str(power).translate(raised), left + 0.5, 1.11, "text")
+            chart.text(f"title {name}", "P" + raised(power), left + 0.5, 1.11, "text")
             if place:
                 chart.text(f"sign {name}", " ×="[place], left - gap / 2, 0.5, "text")
             for (i, j), value in np.ndenumerate(matrix) if written else ():

@@ -15,12 +15,12 @@ from PySide6.QtWidgets import QSizePolicy
 from mrfstudio.gui.learn.key import Key, Swatch
 from mrfstudio.gui.plot import Axis, Plot
 from mrfstudio.gui.theme import theme
+from mrfstudio.lab.experiment import figure_text, raised
 
 Span = tuple[float, float]
 Moved = Callable[[float, float], object]
 GRASP = 16
 """How near a handle, in points, a click has to be."""
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def ink(colour: str, opacity: float = 1.0) -> QColor:
@@ -44,8 +44,13 @@ class ChartAxis(Axis):
     whole = False
     """Only whole numbers make sense."""
 
+    def boundingRect(self) -> QRectF:
+        # pyqtgraph leaves out a label that overhangs this, such as the 0 at the foot of an axis.
+        room = 24 * self.magnified
+        return super().boundingRect().adjusted(-room, -room, room, room)
+
     def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
-        levels = super().tickValues(low, high, size / self.magnified)
+        levels = super().tickValues(low, high, size * 1.15 / self.magnified)
         if self.whole and not self.decades:
             return [(step, [tick for tick in ticks if tick == round(tick)]) for step, ticks in levels]
         return levels
@@ -54,15 +59,18 @@ class ChartAxis(Axis):
         def written(value: float) -> str:
             if self.decades and not -3.01 < value < 4.99:
                 power = math.floor(value + 1e-9)
-                return f"{10 ** (value - power):.2g}×10".removeprefix("1×") + str(power).translate(_RAISED)
+                return f"{10 ** (value - power):.2g}×10".removeprefix("1×") + raised(power)
             value = 10**value if self.decades else value
-            return (f"{value:,.0f}" if 1000 <= abs(value) < 1e6 else f"{value:.4g}").replace("-", "−")
+            return figure_text(value, 6 if abs(value) < 1000 else 4)
 
         return [written(value) for value in values]
 
 
 class Chart(Plot):
     """Draw inside `showing`. A name that starts with _ stays out of the legend."""
+
+    left: ChartAxis
+    bottom: ChartAxis
 
     def __init__(self, title: str, x: str = "", y: str = "", log: str = "", axes: bool = True) -> None:
         """`log` holds the letters of the logarithmic axes."""
@@ -80,10 +88,11 @@ class Chart(Plot):
         self._held: Moved | None = None
         self.left, self.bottom = ChartAxis("left", maxTickLength=0), ChartAxis("bottom", maxTickLength=0)
         self.bottom.decades, self.left.decades = "x" in log, "y" in log
-        item, self._key = self.getPlotItem(), Key()
+        item = self.getPlotItem()
+        self._key = Key(item)
         item.setAxisItems({"left": self.left, "bottom": self.bottom})
         item.layout.removeItem(item.titleLabel)
-        item.layout.addItem(self._key, 0, 1)
+        item.layout.addItem(self._key, 0, 0, 1, 2)
         self.left.setGrid(255)
         for axis in (self.left, self.bottom):
             axis.enableAutoSIPrefix(False)
@@ -103,7 +112,6 @@ class Chart(Plot):
             axis.setStyle(tickFont=font, tickTextOffset=4, hideOverlappingLabels=False)
             axis.label.setFont(font)
         if self._axes:
-            self.left.setWidth(metrics.horizontalAdvance("−0.888") + 10 + metrics.height())
             self.bottom.setHeight(metrics.height() * (1 + bool(self._titles[0])) + 8)
         self.getPlotItem().layout.setContentsMargins(4, 2, 14 * factor if self._axes else 4, 4)
         self.recolour()
@@ -125,6 +133,13 @@ class Chart(Plot):
         self._drawn, self._entries, self._handles = [], {}, {}
         self._window = self._placed(x, y)
         self.view.setRange(xRange=tuple(self._window[0]), yRange=tuple(self._window[1]), padding=0)
+        if self._axes:
+            low, high = self._window[1]
+            ((_, ticks),) = self.left.tickValues(low, high, self.view.height())
+            widest = max(
+                map(self.metrics().horizontalAdvance, ["−0.88", *self.left.tickStrings(ticks, 1, 1)])
+            )
+            self.left.setWidth(widest + 14 + self.metrics().height())
         yield self
         for name in self._items.keys() - self._drawn:
             self.view.removeItem(gone := self._items.pop(name))
@@ -151,7 +166,7 @@ class Chart(Plot):
         pen.setCosmetic(True)
         if exact or dashed:
             pen.setDashPattern([3, 2])
-        curve = self._item(name, pg.PlotCurveItem, pen if width else QBrush(ink(colour, 2 * fill)))
+        curve = self._item(name, pg.PlotCurveItem, pen if width else (QBrush(ink(colour, 2 * fill)), "s"))
         # Stroking a jagged path as one outline is many times slower, but dashes need it.
         curve.setSegmentedLineMode("off" if exact or dashed else "on")
         across, up = self._placed(x, y)
@@ -183,14 +198,14 @@ class Chart(Plot):
             return
         across, up = self._placed(x, y)
         kept, brush = np.isfinite(across) & np.isfinite(up), QBrush(ink(colour, opacity))
-        self._item(name, pg.ScatterPlotItem, QBrush(ink(colour, max(opacity, 0.6)))).setData(
+        self._item(name, pg.ScatterPlotItem, (QBrush(ink(colour, max(opacity, 0.6))), symbol)).setData(
             across[kept],
             up[kept],
             name=name.lstrip("_"),
-            size=size * self.magnified,
+            size=size * self.dot_scale,
             symbol=symbol,
             brush=brush,
-            pen=pg.mkPen(ink("panel"), width=1.5) if size > 8 else pg.mkPen(None),
+            pen=pg.mkPen(ink("panel"), width=1.2) if size > 8 and opacity == 1 else pg.mkPen(None),
             antialias=True,
         )
 
@@ -198,7 +213,7 @@ class Chart(Plot):
         self, name: str, x: ArrayLike, heights: ArrayLike, width: float, colour: str, opacity: float = 0.6
     ) -> None:
         brush = QBrush(ink(colour, opacity))
-        bars = self._item(name, lambda: pg.BarGraphItem(x=[0], height=[0], width=1), brush)
+        bars = self._item(name, lambda: pg.BarGraphItem(x=[0], height=[0], width=1), (brush, "s"))
         bars.setOpts(x=x, height=heights, width=width, brush=brush, pen=pg.mkPen(None), name=name.lstrip("_"))
 
     def image(self, name: str, values: np.ndarray, x: Span, y: Span, low: QColor, high: QColor) -> None:
@@ -213,6 +228,10 @@ class Chart(Plot):
         """Shade a stretch of x."""
         self.line(name, [left, right], [self._window[1][1]] * 2, colour, 0, fill=0.2)
         self._items[name].setFillLevel(self._window[1][0])
+
+    @property
+    def dot_scale(self) -> float:
+        return self.magnified**0.5
 
     def metrics(self) -> QFontMetrics:
         return QFontMetrics(self._key.font())
@@ -237,8 +256,8 @@ class Chart(Plot):
 
     def handle(self, name: str, x: float, y: float, colour: str, moved: Moved) -> None:
         """A point to drag."""
-        self.points(f"_{name}, halo", x, y, colour, 26, opacity=0.25)
-        self.points(name, x, y, colour, 14)
+        self.points(f"_{name}, halo", x, y, colour, 24, opacity=0.25)
+        self.points(name, x, y, colour, 13)
         self._handles[name] = x, y, moved
 
     def position_of(self, x: float, y: float) -> QPointF:
@@ -267,12 +286,12 @@ class Chart(Plot):
             ]
 
     def _arrange_key(self) -> None:
-        self._key.arrange(self._entries, self.width() - self.left.width() * self._axes - 20)
+        self._key.arrange(self._entries, self.width() - 16)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
-        # pyqtgraph calls this while it is being built.
-        if "_key" in vars(self):
+        # pyqtgraph calls this while it is being built, and after `close` has destroyed the scene.
+        if "_key" in vars(self) and not self.closed:
             self._arrange_key()
 
     def _mover_at(self, point: QPointF) -> Moved | None:

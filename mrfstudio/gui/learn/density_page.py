@@ -7,7 +7,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QLineEdit
 
 from mrfstudio.gui.controls import Choice, Part, having, label, row
-from mrfstudio.gui.learn.knobs import Dial, Number
+from mrfstudio.gui.learn.knobs import Number
 from mrfstudio.gui.learn.page import TYPING_PAUSE, O, Page
 from mrfstudio.lab.density import PRESETS, Density, OnDensity, Preset
 from mrfstudio.lab.expression import FUNCTIONS
@@ -38,6 +38,7 @@ class DensityPage(Page[D, O]):
         self.formula.textEdited.connect(lambda _: self._typing.start())
         self.formula.editingFinished.connect(self._on_typed)
         self._shown: object = None
+        self._range: dict[str, float] = {}
         self._cut_off = label("The range cuts the formula short.", "muted", wrap=True)
         ends = [self.knob(name, Number(self.field(name), 5)) for name in ("low", "high")]
         return [row(label("Density p(x)", "heading"), self.presets), self.formula, row(*ends), self._cut_off]
@@ -50,38 +51,46 @@ class DensityPage(Page[D, O]):
         )
 
     def turn(self, name: str, value: Any) -> bool:
-        # A formula that was refused may be fine on the new range.
-        retried = {"formula": self.formula.text()} if name in ("low", "high") else {}
-        return self.change(**{name: value}, **retried)
+        # Either end, or the formula, may be the first to be put right.
+        if name in ("low", "high"):
+            self._range[name] = value
+            return self._submit()
+        return super().turn(name, value)
+
+    def _submit(self) -> bool:
+        """The formula and the range as they stand in their boxes."""
+        self._typing.stop()
+        self.formula.setModified(False)
+        return self.submit_draft(lambda: self.experiment.replace(formula=self.formula.text(), **self._range))
 
     def _on_preset(self, preset: Preset | None) -> None:
-        self._shown = None
         if preset is None:
             self.formula.setFocus()
             self.formula.selectAll()
         else:
+            self.forget_drafts()
             self.set_experiment(self.adapt(self.experiment.replace(**preset._asdict())))
 
     def _on_typed(self) -> None:
-        self._typing.stop()
         if self.formula.isModified():
-            self.formula.setModified(False)
-            self.change(formula=self.formula.text())
+            self._submit()
 
     def forget_drafts(self) -> None:
+        super().forget_drafts()
         self._shown = None
 
     def show_settings(self) -> None:
         experiment, density = self.experiment, self.experiment.density
         # A refused formula stays in its box, to be corrected.
         if (chosen := Preset(experiment.formula, experiment.low, experiment.high)) != self._shown:
-            self._shown = chosen
+            self._shown, self._range = chosen, {"low": chosen.low, "high": chosen.high}
             if self.formula.text() != chosen.formula:
                 self.formula.setText(chosen.formula)
                 self.formula.setCursorPosition(0)
             self.presets.set_value(chosen if chosen in PRESETS.values() else None)
             self._cut_off.setVisible(density.is_cut_off)
             for name in self.positions:
-                assert isinstance(dial := self.knobs[name], Dial)
-                dial.set_ends(density.low, density.high)
+                self.knobs[name].set_ends(density.low, density.high)  # type: ignore[attr-defined]
         super().show_settings()
+        for name, end in self._range.items():
+            self.knobs[name].set_value(end)

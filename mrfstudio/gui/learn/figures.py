@@ -1,5 +1,6 @@
 """The strip below a page's plots: each estimate above its exact answer, and a sentence on them."""
 
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QLabel
 
 from mrfstudio.gui.controls import column, framed, label, row
@@ -33,7 +34,16 @@ class Figures(QFrame):
                 texts = figure.name, figure.estimate_text, figure.exact_text * exact_shown
                 for part, text in zip(parts, texts, strict=True):
                     part.setText(text)
+                self._row.setStretch(place, max(len(figure.name), 16))
                 parts[1].setVisible(bool(texts[1]))
         self.sentence.setText(f"{outcome.verdict()} {outcome.answer() * exact_shown}".strip())
         self.sentence.setVisible(bool(self.sentence.text()))
         self.setVisible(bool(figures or self.sentence.text()))
+
+    def let_shrink(self) -> None:
+        self.setMinimumHeight(0)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        # If it shrank whenever a sentence did, the plots would jump under the pointer during a drag.
+        same_width = event.oldSize().width() == self.width()
+        self.setMinimumHeight(max(self.minimumHeight(), self.heightForWidth(self.width())) * same_width)

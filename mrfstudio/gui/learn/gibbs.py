@@ -17,8 +17,8 @@ class GibbsPage(Page[Gibbs, Moves]):
     kind = Gibbs
     introduction = (
         "Gibbs redraws one variable from its distribution given the other. Metropolis proposes a step, and "
-        "accepts it with probability min(1, p′/p). On a narrow ridge both creep, and τ sweeps are worth only one "
-        "independent draw. Drag the start, press Reset, then Step."
+        "accepts it with probability min(1, p′/p). On a narrow ridge both creep, and τ sweeps are worth only "
+        "one independent draw. Drag the start, press Reset, then Step."
     )
 
     def build(self) -> None:
@@ -78,22 +78,23 @@ class GibbsPage(Page[Gibbs, Moves]):
     def _draw_plane(self, outcome: Moves) -> None:
         experiment, path, reach = outcome.experiment, outcome.path, 1.08 * REACH
         angles = np.append(np.linspace(0, 2 * np.pi, 90), np.nan)
-        rings = [np.cos(angles + turn) for turn in (0, np.arccos(experiment.correlation))]
+        turned = angles + np.arccos(experiment.correlation)
+        across, up = (np.outer([1, 2, 3], np.cos(phase)).ravel() for phase in (angles, turned))
+        early = path[: min(outcome.diagnosis.burn_in * experiment.moves_a_sweep, 400) + 1]
+        kept, late = outcome.kept[-DOTS:], path[-TRAIL - 1 :]
         with self.plane.showing((-reach, reach), (-reach, reach)) as chart:
-            chart.points("samples", *outcome.kept[-DOTS:].T, "link", 4, opacity=0.35)
-            chart.line("contours of p", *(np.outer([1, 2, 3], ring).ravel() for ring in rings), "muted", 1.1)
-            early = path[: min(outcome.diagnosis.burn_in * experiment.moves_a_sweep, 400) + 1]
-            chart.line("burn-in", *early.T, "warm", 1.6)
-            chart.line("last moves", *path[-TRAIL - 1 :].T, "text", 1.4)
+            chart.points("samples", kept[:, 0], kept[:, 1], "link", 4, opacity=0.35)
+            chart.line("contours of p", across, up, "muted", 1.1)
+            chart.line("burn-in", early[:, 0], early[:, 1], "warm", 1.6)
+            chart.line("last moves", late[:, 0], late[:, 1], "text", 1.4)
             if len(outcome.axes):
                 self._draw_offer(outcome)
-                if not outcome.accepted[-1]:
-                    chart.line(
-                        "_refused step", *np.array([path[-1], outcome.proposals[-1]]).T, "danger", dashed=True
-                    )
-                    chart.points("refused", *outcome.proposals[-1], "danger", 15, symbol="x")
-            chart.handle("start", *path[0], "warm", self._move_start)
-            chart.points("now", *path[-1], "text", 11)
+            if experiment.sampler == "metropolis":
+                x, y = np.vstack([path[-1:], outcome.proposals[-1:][~outcome.accepted[-1:]]]).T
+                chart.line("_refused step", x, y, "danger", dashed=True)
+                chart.points("refused", x[1:], y[1:], "danger", 15, symbol="x")
+            chart.handle("start", path[0, 0], path[0, 1], "warm", self._move_start)
+            chart.points("now", path[-1, 0], path[-1, 1], "text", 11)
 
     def _draw_offer(self, outcome: Moves) -> None:
         """What the last move was drawn from."""

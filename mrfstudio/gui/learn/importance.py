@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from mrfstudio.gui.controls import button, row
+from mrfstudio.gui.controls import Part, button, row
 from mrfstudio.gui.learn.chart import Chart, span
 from mrfstudio.gui.learn.density_page import DensityPage, place
 from mrfstudio.lab.importance import SMALL_RUNS, Importance, Lesson, Weighted
 
 LESSONS: dict[Lesson, tuple[str, str]] = {
     "good": ("Good q", "A proposal that covers all of p"),
-    "rare": ("Rare event", "A chance of about one in a million, from a few hundred draws"),
+    "rare": ("Rare event", "A tiny chance, far out in the tail, from a few hundred draws"),
     "bad": ("Bad q", "A proposal that is too narrow, and does not know it"),
 }
 STEMS = 400
@@ -22,21 +22,21 @@ class ImportancePage(DensityPage[Importance, Weighted]):
     kind = Importance
     positions = ("centre", "threshold")
     introduction = (
-        "Draw from an easy proposal q, and weight each draw by w = p/q. The plain average of w·f is unbiased, "
-        "but needs Z. Dividing by the sum of the weights instead needs no Z, but is biased when N is small. "
-        "Drag q by its two handles, and watch the weights."
+        "Draw from an easy proposal q, and weight each draw by w = p/q. The plain average of w·f is "
+        "unbiased, but needs Z. Dividing by the sum of the weights instead needs no Z, but is biased when N "
+        "is small. Drag q by its two handles, and watch the weights."
     )
 
     def build(self) -> None:
         self.shapes = Chart("The density and the proposal", "x", "density")
         self.weights = Chart("Each draw's weight", "x", "weight p/q")
         self.running = Chart("The estimates as draws come in", "draws N", "estimate", log="x")
-        self.bias = Chart("Bias: the average of many short runs", "draws in a run", "estimate", log="x")
+        self.bias = Chart("Bias, over many short runs", "draws in a run", "estimate", log="x")
         self.lessons = {
             name: button(title, partial(self._teach, name), tip, "choice")
             for name, (title, tip) in LESSONS.items()
         }
-        proposal = [
+        proposal: list[Part] = [
             row(*self.lessons.values(), spacing=4),
             self.pick("proposal", {"normal": "Normal", "cauchy": "Heavy-tailed"}),
             self.dial("centre", (-10, 10)),
@@ -48,7 +48,7 @@ class ImportancePage(DensityPage[Importance, Weighted]):
             self.dial("draws", log=True),
         ]
         self.fill(
-            [self.density_box(), [*proposal], [*question]],
+            [self.density_box(), proposal, [*question]],
             self.grid([self.shapes, self.running], [self.weights, self.bias]),
         )
 
@@ -73,23 +73,26 @@ class ImportancePage(DensityPage[Importance, Weighted]):
         self._draw_shapes(outcome)
         density = outcome.experiment.density
         x, weights = outcome.x, outcome.weights
+        tail = outcome.experiment.question == "tail"
+        counted = np.flatnonzero(weights * outcome.values if tail else weights)
         # The heaviest draws matter most, so they are never left out.
-        shown = np.union1d(np.arange(min(len(x), STEMS)), weights.argsort()[-10:])
-        with self.weights.showing((density.low, density.high), (0, 1.08 * weights.max() or 1)) as chart:
+        shown = np.union1d(counted[:STEMS], counted[weights[counted].argsort()[-10:]])
+        ends = span(x[shown]) if tail and len(shown) else (density.low, density.high)
+        with self.weights.showing(ends, (0, 1.08 * weights[shown].max(initial=0) or 1)) as chart:
             stems = np.outer(weights[shown], [0, 1, np.nan]).ravel()
             chart.line("_stems", x[shown].repeat(3), stems, "warm", 1, opacity=0.35)
-            chart.points("_weights", x[shown], weights[shown], "warm", 4.5)
+            chart.points("draws in the event" if tail else "_weights", x[shown], weights[shown], "warm", 4.5)
 
         counts = np.unique(np.geomspace(1, len(x), 300).round().astype(int))
         plain, normalised = (estimates[counts - 1] for estimates in outcome.running())
         late = counts >= min(10, len(x) / 10)
         # Self-normalising is of no use for a rare event, and would squash what is.
-        wild = outcome.experiment.question == "tail" and not outcome.normalised[0] < 5 * outcome.plain[0]
+        wild = tail and not outcome.normalised[0] < 5 * outcome.plain[0]
         exact = [outcome.exact] * self.exact_shown
         heights = span(plain[late], [] if wild else normalised[late], exact, room=0.25)
         with self.running.showing((1, max(len(x), 10)), heights) as chart:
             chart.line("plain", counts, plain, "link")
-            chart.line("self-normalised" + " (off the scale)" * wild, counts, normalised, "danger")
+            chart.line("self-normalised" + " ↑" * wild, counts, normalised, "danger")
             chart.line("exact", [1, max(len(x), 10)], [outcome.exact] * 2, "green", exact=True)
 
         means = outcome.small_plain[:, 0], outcome.small_normalised[:, 0]
@@ -113,8 +116,8 @@ class ImportancePage(DensityPage[Importance, Weighted]):
             if experiment.question == "tail":
                 edge = density.clip(experiment.threshold)
                 chart.band("_event", edge, density.high, "link")
-                chart.handle("threshold", edge, 0.25 * top, "link", partial(self._move, "threshold"))
+                chart.handle("threshold", edge, 0.2 * top, "link", partial(self._move, "threshold"))
             shoulder = centre + width if centre + width <= density.high else centre - width
-            for name, at, ceiling in (("centre", centre, 0.92), ("width", shoulder, 0.6)):
+            for name, at, ceiling in (("centre", centre, 0.86), ("width", shoulder, 0.55)):
                 height = min(math.exp(experiment.log_proposal(np.array(at))), ceiling * top)
                 chart.handle(f"_{name}", density.clip(at), height, "warm", partial(self._move, name))

@@ -15,9 +15,9 @@ TRACED = 60
 class InverseCdfPage(DensityPage[InverseCdf, Draws]):
     kind = InverseCdf
     introduction = (
-        "A computer gives numbers u that are uniform from 0 to 1. Go across from u to the cumulative curve F, "
-        "then down: that x is a draw from p, because F is steep where p is high, and catches more of the u there. "
-        "Drag u by hand, or press Reset and then Step."
+        "A computer gives numbers u that are uniform from 0 to 1. Go across from u to the cumulative curve "
+        "F, then down: that x is a draw from p, because F is steep where p is high, and catches more of the "
+        "u there. Drag u by hand, or press Reset and then Step."
     )
 
     def build(self) -> None:

@@ -25,8 +25,8 @@ class IsingPage(Page[Ising, Magnet]):
     kind = Ising
     introduction = (
         "This is the prior that restores two-valued images, with no data: neighbours prefer to agree. Below "
-        "T = 2.269 one colour takes over; above it, neither does. Near that point patches of every size appear, "
-        "and Gibbs slows to a crawl, while Swendsen-Wang flips whole clusters. Drag T through it."
+        "T = 2.269 one colour takes over; above it, neither does. Near that point patches of every size "
+        "appear, and Gibbs slows to a crawl, while Swendsen-Wang flips whole clusters. Drag T through it."
     )
 
     def build(self) -> None:
@@ -34,7 +34,7 @@ class IsingPage(Page[Ising, Magnet]):
         self._tour: list[float] = []
         self.lattice = Chart("A sample of the prior", axes=False)
         self.lattice.view.setAspectLocked()
-        self.order = Chart("Magnetisation against temperature", "temperature T", "size of the mean spin")
+        self.order = Chart("Order against temperature", "temperature T", "magnetisation")
         self.trace = Chart("At this temperature", "sweep", "magnetisation")
         self.trace.bottom.whole = True
         self.order.clicked = self._drag_temperature
@@ -74,7 +74,7 @@ class IsingPage(Page[Ising, Magnet]):
 
     def _go_on(self, **changes: Any) -> bool:
         try:
-            wishes = {"temperature": self.experiment.temperature, "sweeps": 2} | changes
+            wishes: dict[str, Any] = {"temperature": self.experiment.temperature, "sweeps": 2} | changes
             self.set_experiment(self.experiment.then(**wishes))
         except Error as error:
             self.complain(error)

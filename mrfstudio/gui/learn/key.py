@@ -1,19 +1,21 @@
 """A chart's legend. It is part of the plot's scene, so that it is exported with it."""
 
+from pyqtgraph.graphicsItems.ScatterPlotItem import Symbols
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QBrush, QFontMetricsF, QPainter, QPen
+from PySide6.QtGui import QBrush, QFontMetricsF, QPainter, QPen, QTransform
 from PySide6.QtWidgets import QGraphicsWidget
 
 from mrfstudio.gui.theme import theme
 
-Swatch = QPen | QBrush
+Swatch = QPen | tuple[QBrush, str]
+"""A line, or a fill and its symbol."""
 
 
 class Key(QGraphicsWidget):
     """Names in rows, as many rows as the width needs."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, plot: QGraphicsWidget) -> None:
+        super().__init__(plot)
         self._placed: list[tuple[str, Swatch, QRectF]] = []
         self.setMinimumSize(0, 0)
 
@@ -25,7 +27,7 @@ class Key(QGraphicsWidget):
             room = 1.3 * line + metrics.horizontalAdvance(name) + 2
             if x and x + room > width:
                 x, y = 0.0, y + line
-            self._placed.append((name, swatch, QRectF(x, y, room, line)))
+            self._placed.append((name, swatch, QRectF(x + 6, y, room, line)))
             x += room + 0.7 * line
         height = y + 1.4 * line if entries else 0
         self.setMinimumHeight(height)
@@ -42,7 +44,8 @@ class Key(QGraphicsWidget):
                 painter.drawLine(QPointF(room.left(), middle), QPointF(room.left() + line, middle))
             else:
                 painter.setPen(Qt.PenStyle.NoPen)
-                painter.setBrush(swatch)
-                painter.drawEllipse(QPointF(room.left() + 0.7 * line, middle), 0.3 * line, 0.3 * line)
+                painter.setBrush(swatch[0])
+                place = QTransform(0.65 * line, 0, 0, 0.65 * line, room.left() + 0.7 * line, middle)
+                painter.drawPath(place.map(Symbols[swatch[1]]))
             painter.setPen(theme().colours.text)
             painter.drawText(room.adjusted(1.3 * line, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, name)

@@ -113,7 +113,10 @@ class Pick(Knob):
         super().__init__(field)
         self.choice = having(Choice(titles.items()).narrow(), accessibleName=field.title)
         self.choice.chosen.connect(self.changed)
-        self.setLayout(row(self.title, self.choice, spacing=10))
+        parts = row(self.title, self.choice, spacing=10)
+        parts.setStretch(0, 1)
+        parts.setStretch(1, 2)
+        self.setLayout(parts)
 
     def set_value(self, value: Any) -> None:
         self.choice.set_value(value)

@@ -14,7 +14,7 @@ from mrfstudio.gui.learn.chart import Chart
 from mrfstudio.gui.learn.knobs import Number
 from mrfstudio.gui.learn.page import TYPING_PAUSE, Page
 from mrfstudio.lab.markov import PRESETS, Evolution, Markov, transitions_of
-from mrfstudio.lab.matrix_text import read_numbers
+from mrfstudio.lab.matrix_text import Reading, read_numbers
 
 COLOURS = ("link", "warm", "danger", "#9b59d0", "#1aa3b8", "#b08a00")
 READINGS = {"rows": "Rows sum to 1", "columns": "Columns sum to 1", "counts": "Rows are counts"}
@@ -25,7 +25,8 @@ class MarkovPage(Page[Markov, Evolution]):
     introduction = (
         "Each row of P gives the chances of the next state, whatever came before. An ergodic chain forgets "
         "its start and settles on the one distribution with π = πP, and a single long walk spends that share "
-        "of its time in each state. Edit or paste a matrix; click a state, or drag the dots, to set the start."
+        "of its time in each state. Edit or paste a matrix; click a state, or drag the dots, to set the "
+        "start."
     )
 
     def build(self) -> None:
@@ -46,7 +47,8 @@ class MarkovPage(Page[Markov, Evolution]):
         self._typing = QTimer(self, interval=TYPING_PAUSE, singleShot=True)
         self._typing.timeout.connect(lambda: self.turn("matrix", self.matrix.toPlainText()))
         self.matrix.textChanged.connect(self._typing.start)
-        self._shown: str | None = None
+        self._shown: object = None
+        self._reading: Reading = "rows"
         self.start = having(
             QLineEdit(), toolTip="A state's name, or a weight for each", accessibleName="Start"
         )
@@ -71,25 +73,21 @@ class MarkovPage(Page[Markov, Evolution]):
     def turn(self, name: str, value: Any) -> bool:
         if name not in ("matrix", "reading"):
             return super().turn(name, value)
-        # The reading is kept even while the text is refused, as either may be put right first.
         self._typing.stop()
-        text, reading = self.matrix.toPlainText(), self._reading.value()
-        try:
-            fits = len(transitions_of(text, reading).names) == len(self.experiment.start)
-        except Error as error:
-            self.complain(error)
-            return False
-        return self.change(matrix=text, reading=reading, start=self.experiment.start * fits)
+        self._reading = value if name == "reading" else self._reading
+        return self.submit_draft(self._drafted)
 
-    @property
-    def _reading(self) -> Choice:
-        return self.knobs["reading"].choice  # type: ignore[attr-defined]
+    def _drafted(self) -> Markov:
+        text, start = self.matrix.toPlainText(), self.experiment.start
+        fits = len(transitions_of(text, self._reading).names) == len(start)
+        return self.experiment.replace(matrix=text, reading=self._reading, start=start if fits else ())
 
     def take_drafts(self) -> None:
         if self._typing.isActive():
             self.turn("matrix", None)
 
     def forget_drafts(self) -> None:
+        super().forget_drafts()
         self._shown = None
 
     def _on_preset(self, text: str | None) -> None:
@@ -137,12 +135,13 @@ class MarkovPage(Page[Markov, Evolution]):
     def show_settings(self) -> None:
         super().show_settings()
         experiment, first = self.experiment, self.experiment.first
-        if experiment.matrix != self._shown:
-            self._shown = experiment.matrix
+        if (experiment.matrix, experiment.reading) != self._shown:
+            self._shown, self._reading = (experiment.matrix, experiment.reading), experiment.reading
             if self.matrix.toPlainText() != experiment.matrix:
                 self.matrix.setPlainText(experiment.matrix)
                 self._typing.stop()
             self.presets.set_value(experiment.matrix if experiment.matrix in PRESETS.values() else None)
+        self.knobs["reading"].set_value(self._reading)
         if not self.start.isModified():
             weights = ", ".join(f"{share:.3g}" for share in first)
             self.start.setText(experiment.transitions.names[first.argmax()] if first.max() == 1 else weights)
@@ -159,8 +158,8 @@ class MarkovPage(Page[Markov, Evolution]):
         few, states = size <= FEW_STATES, np.arange(1, size + 1)
         named = [list(zip(states.tolist(), (f"{name:.8}" for name in names), strict=True))]
         self.shares.bottom.setTicks(named if few else None)
-        top = 1.1 if few else 1.1 * max(outcome.now.max(), outcome.visits.max(), outcome.invariant.max())
-        with self.shares.showing((0.4, size + 0.6), (-0.07 * top, top)) as chart:
+        top = 1.14 if few else 1.1 * max(outcome.now.max(), outcome.visits.max(), outcome.invariant.max())
+        with self.shares.showing((0.4, size + 0.6), (-0.1 * top, top)) as chart:
             chart.bars(f"at step {len(outcome.walk) - 1:,}", states - 0.18, outcome.now, 0.34, "link", 0.75)
             chart.bars("walk's time", states + 0.18, outcome.visits, 0.34, "warm", 0.75)
             levels = (states[:, None] + [-0.42, 0.42, np.nan]).ravel(), outcome.invariant.repeat(3)

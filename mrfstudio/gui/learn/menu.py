@@ -23,15 +23,21 @@ class LearnMenu(QObject):
             name: menu.addAction(f"&{place}  {entry.title}", partial(self.show, name))
             for place, (name, entry) in enumerate(PAGES.items(), 1)
         }
+        menu.addSeparator()
+        self.open = menu.addAction("&Open a saved page…", partial(self.show, None))
 
-    def show(self, name: str) -> None:
+    def show(self, name: str | None) -> None:
+        """That page or, with none, the one in a file that the user chooses."""
+
         def arrive(module: Any) -> None:
             window = self.window = self.window or module.LearnWindow(self._studio)
-            window.turn_to(name)
+            window.turn_to(name or window.choice.value())
             window.setWindowState(window.windowState() & ~Qt.WindowState.WindowMinimized)
             window.show()
             window.raise_()
             window.activateWindow()
+            if name is None:
+                window.open.trigger()
 
         self._lane.submit(lambda: import_module("mrfstudio.gui.learn.window"), arrive)
 

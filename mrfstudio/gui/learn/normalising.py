@@ -19,10 +19,8 @@ class NormalisingPage(DensityPage[Normalising, Constants]):
 
     def build(self) -> None:
         self.area = Chart("The area Z, from a grid", "x", "formula")
-        self.errors = Chart(
-            "Error against effort, in one dimension", "points", "error, as a share of Z", log="xy"
-        )
-        self.cost = Chart("Effort against dimensions", "dimensions", "points, as a power of ten")
+        self.errors = Chart("Error, in one dimension", "points", "error / Z", log="xy")
+        self.cost = Chart("Cost, in many dimensions", "dimensions", "log₁₀ points")
         self.cost.bottom.whole = True
         efforts = [self.dial("points", log=True), self.dial("draws", log=True)]
         self.fill(
@@ -38,8 +36,8 @@ class NormalisingPage(DensityPage[Normalising, Constants]):
             chart.bars("a bar at each grid point", places, np.exp(density.log(places)), width, "link", 0.45)
             chart.line("the formula", density.grid, curve, "text", 1.6)
 
-        with self.errors.showing((1, 1.2 * MAX_DRAWS), (0.6 * SMALLEST_ERROR, 10)) as chart:
-            chart.line("grid", errors.points, errors.grid_errors.clip(0.1 * SMALLEST_ERROR), "link")
+        with self.errors.showing((1, 1.2 * MAX_DRAWS), (0.2 * SMALLEST_ERROR, 10)) as chart:
+            chart.line("grid", errors.points, errors.grid_errors.clip(SMALLEST_ERROR), "link")
             chart.line("random", errors.draws, errors.random_errors, "warm")
             chart.line("1/√N law", errors.draws, np.sqrt(errors.variance / errors.draws), "green", exact=True)
             for name, count, estimate, colour in (
@@ -52,10 +50,10 @@ class NormalisingPage(DensityPage[Normalising, Constants]):
         dimensions, here = np.linspace(1, max(30, outcome.dimensions), 100), np.array([outcome.dimensions])
         grid, random = outcome.grid_cost(dimensions), outcome.random_cost(dimensions)
         with self.cost.showing(
-            (0, 1.03 * dimensions[-1]), (0, 1.08 * max(grid[-1], random[-1], 45))
+            (0, 1.04 * dimensions[-1]), (0, 1.15 * max(grid[-1], random[-1], 45))
         ) as chart:
             chart.line("grid", dimensions, grid, "link")
-            chart.line("random, to 1 %", dimensions, random, "warm")
-            chart.line("any computer's limit", [0, dimensions[-1]], [ALL_OF_TIME] * 2, "danger", 1.4)
+            chart.line("random", dimensions, random, "warm")
+            chart.line("computers' limit", [0, dimensions[-1]], [ALL_OF_TIME] * 2, "danger", 1.4)
             chart.points("_this grid", here, outcome.grid_cost(here), "link", 12)
             chart.points("_these draws", here, outcome.random_cost(here), "warm", 12)

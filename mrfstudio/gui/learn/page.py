@@ -1,7 +1,7 @@
 """The frame of every Learn page: a few sentences, controls that act at once, plots, and figures."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -69,6 +69,7 @@ class Page(QWidget, Generic[E, O]):
         self._side = having(QScrollArea(), objectName="sideScroll", widgetResizable=True)
         self._side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._text = label(self.introduction, wrap=True)
+        self._standing = ""
         self._cards: list[QFrame] = []
         self._strips: list[QFrame] = []
         self._slow = QTimer(self, interval=400, singleShot=True)
@@ -98,6 +99,18 @@ class Page(QWidget, Generic[E, O]):
 
     def forget_drafts(self) -> None:
         """A file is about to replace the settings, and any text that was refused."""
+        self._standing = ""
+
+    def submit_draft(self, make: Callable[[], E]) -> bool:
+        """Take text that stays in its box if refused. Its refusal then stays in view too."""
+        self._standing = ""
+        try:
+            self.set_experiment(make())
+        except Error as error:
+            self.complain(error)
+            self._standing = f"{error} The plots still show the last one that worked."
+            self.problem.say(self._standing)
+        return not self._standing
 
     def fill(self, sections: list[list[Part]], body: Part) -> None:
         """Groups of controls go at the side, and the body between the text and the figures."""
@@ -105,8 +118,8 @@ class Page(QWidget, Generic[E, O]):
         self.reseed = button(
             "New", lambda: self.turn("seed", secrets.randbelow(100_000)), "Draw again", "link"
         )
-        panels = []
-        for parts in [*sections, [row(seed, self.reseed), self.working]]:
+        panels, last = [], list[Part]([row(seed, self.reseed), self.working])
+        for parts in [*sections, last]:
             panels.append(section := Section())
             section.fill(*parts)
         self._side.setWidget(framed(column(*panels, None, spacing=0), "side"))
@@ -193,7 +206,7 @@ class Page(QWidget, Generic[E, O]):
 
     def set_experiment(self, experiment: E) -> None:
         self.experiment = experiment
-        self.problem.say("")
+        self.problem.say(self._standing)
         self.show_settings()
         self._slow.start()
         # Late answers are kept, so that the plots follow a drag.
@@ -210,6 +223,7 @@ class Page(QWidget, Generic[E, O]):
         self._side.setFixedWidth(
             round(SIDE_WIDTH * magnified**0.7 * max(1, QApplication.font().pointSizeF() / 10))
         )
+        self.figures.let_shrink()
         for chart in self.findChildren(Chart):
             chart.exact_shown = exact_shown
             chart.magnify(magnified)

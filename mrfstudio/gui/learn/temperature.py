@@ -6,7 +6,7 @@ from mrfstudio.gui.learn.chart import Chart, span
 from mrfstudio.gui.learn.density_page import DensityPage, place
 from mrfstudio.lab.temperature import DEPTH, STEPS, Climbs, Temperature, blurred_log
 
-CLIMBERS = (("danger", "s", 17), ("warm", "d", 17), ("link", "o", 10))
+CLIMBERS = (("danger", "s", 22), ("warm", "d", 28), ("link", "o", 11))
 
 
 class TemperaturePage(DensityPage[Temperature, Climbs]):
@@ -14,8 +14,8 @@ class TemperaturePage(DensityPage[Temperature, Climbs]):
     positions = ("start",)
     introduction = (
         "Raising p to the power 1/T flattens it when hot and sharpens it when cold, but never moves a peak. "
-        "So gradient ascent ends on the nearest peak at any T. Graduated non-convexity climbs a blurred log p "
-        "as it sharpens; annealing takes random steps as it cools. Drag the start, then press Play."
+        "So gradient ascent ends on the nearest peak at any T. Graduated non-convexity climbs a blurred log "
+        "p as it sharpens; annealing takes random steps as it cools. Drag the start, then press Play."
     )
 
     def build(self) -> None:
@@ -40,7 +40,7 @@ class TemperaturePage(DensityPage[Temperature, Climbs]):
         with self.heat.showing(ends, (0, top)) as chart:
             peaks = density.maxima[:20]
             chart.line("p", x, cold, "faint")
-            chart.line(f"p to the 1/T, at T = {outcome.temperature:g}", x, heated, "link", fill=0.15)
+            chart.line("p to the power 1/T", x, heated, "link", fill=0.15)
             chart.line(
                 "maxima", peaks.repeat(3), np.tile([0, top, np.nan], len(peaks)), "green", 1.2, exact=True
             )

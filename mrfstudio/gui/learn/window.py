@@ -1,12 +1,14 @@
 """The Learn window: one page at a time, and what can be done with any of them."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
+from string import Template
 from typing import Any
 
 from PySide6.QtCore import QSize, Qt, Slot
-from PySide6.QtGui import QAction, QGuiApplication, QKeySequence
+from PySide6.QtGui import QAction, QDragEnterEvent, QDropEvent, QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QApplication, QLineEdit, QMainWindow, QSizePolicy, QStackedWidget, QToolBar
 
 from mrfstudio.errors import Error, FileError, SettingError
@@ -15,6 +17,7 @@ from mrfstudio.gui.controls import Choice, Line, framed, having, label, row
 from mrfstudio.gui.lanes import explain
 from mrfstudio.gui.learn import PAGES
 from mrfstudio.gui.learn.page import Page
+from mrfstudio.gui.opening import paths_in
 from mrfstudio.gui.prompts import Prompts
 from mrfstudio.gui.studio import Studio
 from mrfstudio.gui.theme import application_icon, theme, wear
@@ -24,6 +27,14 @@ SUFFIX = ".mrflearn"
 MAX_BYTES = 16 << 20
 PROJECTED = 1.45
 """How much larger the type is in projector mode."""
+ROOMY = 850
+STYLE = Template(
+    """
+QLabel[role="exact"] { color: $green; }
+QPlainTextEdit { background: $field; border: 1px solid $edge; border-radius: 6px; padding: 2px; }
+QPlainTextEdit:focus { border-color: $accent; }
+"""
+)
 
 
 class LearnWindow(QMainWindow):
@@ -32,6 +43,7 @@ class LearnWindow(QMainWindow):
     def __init__(self, studio: Studio) -> None:
         super().__init__()
         having(self, windowIcon=application_icon(), contextMenuPolicy=Qt.ContextMenuPolicy.NoContextMenu)
+        self.setAcceptDrops(True)
         self._studio, self.prompts = studio, Prompts(self, studio.settings)
         self._loading = studio.lane("learn")
         self.pages: dict[str, Page[Any, Any]] = {}
@@ -67,10 +79,11 @@ class LearnWindow(QMainWindow):
         self.hide_text = self._command("Hide text", "Ctrl+T", None, "Give the plots the room of the text")
         self.hide_exact = self._command("Hide exact answer", "Ctrl+E", None, "Let the class find it first")
         self.projector = self._command("Projector", "Ctrl+P", None, "Larger type and thicker lines")
+        self.projector.toggled.connect(self._make_room)
         keys: dict[str, Callable[[], object]] = {
             "PgUp": lambda: self._leaf(-1),
-            "F5": lambda: self.page and self.page.player and self.page.player.play.click(),
-            "F10": lambda: self.page and self.page.player and self.page.player.step.click(),
+            "F5": lambda: self._work_player("play"),
+            "F10": lambda: self._work_player("step"),
             "F11": lambda: self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen),
             "Ctrl+W": self.close,
         }
@@ -134,15 +147,24 @@ class LearnWindow(QMainWindow):
                 lambda: import_module(f"{__package__}.{entry.module}"), arrive, self._complain
             )
 
+    def _work_player(self, button: str) -> None:
+        if self.page and self.page.player:
+            getattr(self.page.player, button).click()
+
     def _leaf(self, step: int) -> None:
         if 0 <= (place := self.choice.currentIndex() + step) < len(PAGES):
             self.turn_to(list(PAGES)[place])
+
+    def _make_room(self, projected: bool) -> None:
+        """On a small screen, large text would leave little of the plots."""
+        if self.height() < ROOMY:
+            self.hide_text.setChecked(projected)
 
     @Slot()
     def _dress(self) -> None:
         size = QApplication.font().pointSizeF() * PROJECTED
         larger = f"QWidget {{ font-size: {size:.1f}pt; }}" * self.projector.isChecked()
-        self._stack.setStyleSheet(f'QLabel[role="exact"] {{ color: {theme().colours.green}; }} {larger}')
+        self._stack.setStyleSheet(STYLE.substitute(asdict(theme().colours)) + larger)
         self._dress_page()
 
     def _dress_page(self) -> None:
@@ -173,6 +195,17 @@ class LearnWindow(QMainWindow):
     def _ask_open(self) -> None:
         if path := self.prompts.path_to_open("Open a saved page", "Learn pages", (SUFFIX,)):
             self.open_file(path)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if paths_in(event.mimeData()):
+            # As a copy: if it were taken as a move, the file manager might delete the original.
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        self.open_file(paths_in(event.mimeData())[0])
 
     def open_file(self, path: Path) -> None:
         def take(page: Page[Any, Any]) -> None:

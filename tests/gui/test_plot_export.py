@@ -1,0 +1,75 @@
+import csv
+
+import numpy as np
+import PIL.Image
+import pytest
+from PySide6.QtGui import QImage, QPainter
+from PySide6.QtSvg import QSvgRenderer
+
+from mrfstudio import FileError
+from mrfstudio.gui.learn.chart import Chart, ink
+from mrfstudio.gui.plot_export import export_plot
+from mrfstudio.gui.theme import theme
+
+
+@pytest.fixture(autouse=True)
+def _themed(qapp):
+    theme()
+
+
+@pytest.fixture
+def chart(qtbot):
+    chart = Chart("Decay", "time", "size", log="x")
+    qtbot.addWidget(chart)
+    chart.resize(600, 400)
+    chart.show()
+    with chart.showing((0.5, 2000), (0, 4)):
+        chart.line("=1+1", [1, 10, np.nan, 1000], [3, 2, 0, 1], "#ff0000", 4)
+        chart.points("seen", [100], [3.0], "#00ff00", 20)
+    return chart
+
+
+def table(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.reader(file))
+
+
+def test_the_table_holds_the_values_and_no_formula(chart, tmp_path):
+    export_plot(chart, tmp_path / "plot.CSV")
+    assert table(tmp_path / "plot.CSV") == [
+        ["series", "time", "size"],
+        ["'=1+1", "1", "3"],
+        ["'=1+1", "10", "2"],
+        ["'=1+1", "1000", "1"],
+        ["seen", "100", "3"],
+    ]
+
+
+def test_an_image_is_a_row_for_each_pixel(qtbot, tmp_path):
+    qtbot.addWidget(chart := Chart("Spins"))
+    with chart.showing((0, 4), (0, 1)):
+        chart.image("spins", np.array([[0.0, 1.0]]), (0, 4), (0, 1), ink("text"), ink("link"))
+    export_plot(chart, tmp_path / "plot.csv")
+    assert table(tmp_path / "plot.csv")[1:] == [["spins", "1", "0.5", "0"], ["spins", "3", "0.5", "1"]]
+
+
+def test_both_pictures_show_each_thing_in_its_place(chart, tmp_path):
+    export_plot(chart, tmp_path / "plot.png")
+    export_plot(chart, tmp_path / "plot.svg")
+    drawing, picture = QImage(600, 400, QImage.Format.Format_RGB32), PIL.Image.open(tmp_path / "plot.png")
+    with QPainter(drawing) as painter, picture:
+        QSvgRenderer(str(tmp_path / "plot.svg")).render(painter)
+        assert picture.size == (1800, 1200)
+        for point, colour in (((100, 3), (0, 255, 0)), ((10**0.5, 2.5), (255, 0, 0))):
+            at = chart.position_of(*point).toPoint()
+            assert picture.getpixel((3 * at.x(), 3 * at.y()))[:3] == colour
+            assert drawing.pixelColor(at).getRgb()[:3] == colour
+    assert ">seen<" in (tmp_path / "plot.svg").read_text(encoding="utf-8")
+
+
+def test_nothing_is_replaced_unasked_or_written_in_an_unknown_format(chart, tmp_path):
+    (tmp_path / "plot.png").write_text("mine")
+    for name, cause in (("plot.png", "already exists"), ("plot.jpg", "saved as")):
+        with pytest.raises(FileError, match=cause):
+            export_plot(chart, tmp_path / name)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
