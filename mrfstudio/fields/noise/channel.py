@@ -60,7 +60,7 @@ class Channel:
             offset = min(nothing + (1 - photons) * max(brightness - nothing, 0), max(nothing, darkest), 0.0)
             if brightness - nothing > FEW_PHOTONS * gain and centre + span * darkest > 0:
                 offset = max(offset, -centre / span)  # the same line, without an offset below zero
-            dark = max(dark + gain * offset, 0.0)
+            dark = gain * (offset - nothing) if offset - nothing > 1e-6 * gain else 0.0
         bend = zip(centre + span * curve.bend[0], curve.bend[1].round(3), strict=True) if curve.bend else ()
         return facts.replace(
             gain=gain * span,
@@ -88,7 +88,8 @@ def survey(planes: np.ndarray, missing: np.ndarray | None) -> tuple[Channel, Noi
     # Correlated noise is weak in the finest band, so its curve is measured again where it is strong.
     if channel.curve and (band := channel.spectrum.strongest) and band[1] <= 0.8:
         channel = Channel.fit(channel.sample, band)
-    return channel, facts
+    dark, bright = np.quantile(channel.blocks.brightness, [0.1, 0.9])
+    return channel, facts.replace(contrast=float(bright - dark) * sample.span)
 
 
 def _without(sample: Sample, pixels: np.ndarray) -> Sample:

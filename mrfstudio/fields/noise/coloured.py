@@ -125,16 +125,21 @@ def find_coloured(spectra: list[np.ndarray], evidence: Evidence, chroma: bool = 
         # Compression leaves only the lowest frequencies near to Gaussian.
         is_noise = evidence.kurtosis[(BLOCK_RADIUS > 0.2) & (BLOCK_RADIUS < 0.4)].mean() < 5.5
     else:
-        is_noise = _is_even_and_gaussian(evidence, band, stake, lenient=abrupt or level)
+        is_noise = _is_even_and_gaussian(evidence, band, stake, abrupt, level)
     return Coloured(spectrum, band) if is_noise else None
 
 
-def _is_even_and_gaussian(evidence: Evidence, band: tuple[float, float], stake: float, lenient: bool) -> bool:
+def _is_even_and_gaussian(
+    evidence: Evidence, band: tuple[float, float], stake: float, abrupt: bool, level: bool
+) -> bool:
     """The stricter, the larger the `stake`: the share of the picture's variance that would be removed."""
-    within = (BLOCK_RADIUS >= np.clip(band[0] - 0.1, 0.15, 0.4)) & (BLOCK_RADIUS < min(band[1], 0.65))
+    within = (np.clip(band[0] - 0.1, 0.15, 0.4) <= BLOCK_RADIUS) & (min(band[1], 0.65) > BLOCK_RADIUS)
     flattest, second, third = (power[within] + 1e-12 for power in evidence.quarters)
     rise, further_rise = np.mean(second / flattest) - 1, np.mean(third / flattest) - 1
-    even = rise < (0.45 if lenient or stake < 0.12 else 0.18) and max(further_rise, 0) * (stake - 0.2) < 0.05
+    if stake > 0.5 and band[1] < 0.42:
+        return False  # with no picture beside it, so smooth a grain is the picture
+    even = rise < (0.45 if abrupt or level or stake < 0.12 else 0.18)
+    even &= max(further_rise, 0) * (stake - 0.2) < (0.3 if abrupt else 0.05)
     return bool(even and evidence.kurtosis[within].mean() < 3.35)
 
 

@@ -53,7 +53,7 @@ def is_sprinkled(planes: np.ndarray, known: np.ndarray, extreme: np.ndarray) -> 
     # Edges and specks of a picture put some pixels on the way too.
     if not scattered or len(jumps) * step <= 0.7 * on_the_way:
         return False
-    return len(jumps) * step > 0.2 * np.count_nonzero(salt_and_pepper(extreme))
+    return bool(len(jumps) * step > 0.2 * np.count_nonzero(salt_and_pepper(extreme)))
 
 
 def salt_and_pepper(extreme: np.ndarray) -> np.ndarray:

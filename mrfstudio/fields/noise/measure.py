@@ -8,6 +8,7 @@ import numpy as np
 from mrfstudio.fields.noise.channel import Channel, survey
 from mrfstudio.fields.noise.domain import OPPONENT
 from mrfstudio.fields.noise.model import Noise
+from mrfstudio.fields.noise.sample import trimmed
 from mrfstudio.fields.noise.spectrum import WHITE, Spectrum, measure_spectrum
 
 
@@ -16,15 +17,23 @@ def measure(pixels: np.ndarray, missing: np.ndarray | None = None, colour: bool 
 
     Channels are measured apart, unless `colour` says that they are red, green and blue.
     """
-    surveys = (survey(planes, None if missing is None else missing[c]) for c, planes in enumerate(pixels))
     if colour and len(pixels) == 3:
-        return _in_colour(*zip(*surveys, strict=True))
-    return tuple(_alone(channel, facts) for channel, facts in surveys)
+        return _in_colour(*zip(*_surveys(pixels, missing), strict=True))
+    one_by_one = (
+        _surveys(pixels[c : c + 1], None if missing is None else missing[c : c + 1])
+        for c in range(len(pixels))
+    )
+    return tuple(_alone(*found) for (found,) in one_by_one)
+
+
+def _surveys(pixels: np.ndarray, missing: np.ndarray | None) -> list[tuple[Channel, Noise]]:
+    pixels, missing = trimmed(pixels, missing)
+    return [survey(planes, None if missing is None else missing[c]) for c, planes in enumerate(pixels)]
 
 
 def variance_curve(plane: np.ndarray, missing: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
     """Levels of brightness in a plane, and the variance of the noise found at each."""
-    channel, facts = survey(plane[None], None if missing is None else missing[None])
+    ((channel, facts),) = _surveys(plane[None, None], None if missing is None else missing[None, None])
     if channel.curve is None:
         return np.array([facts.centre]), np.zeros(1)
     points, level = channel.curve.points, channel.level(channel.spectrum)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from mrfstudio.errors import SettingError
 
 Coefficient = Annotated[float, Field(ge=-1, le=1)]
-SLIGHT = 0.005  # of the image's range: 46 dB
+SLIGHT = 0.02  # of the contrast
 
 
 class Noise(BaseModel):
@@ -42,6 +42,8 @@ class Noise(BaseModel):
     """The mean brightness, at which the standard deviation is `sigma`."""
     span: float = Field(0.0, ge=0)
     """The range of brightness, or 0 if unknown."""
+    contrast: float = Field(0.0, ge=0)
+    """The range of the middle 80 % of local brightness, or 0 if unknown."""
     bend: tuple[tuple[float, Annotated[float, Field(gt=0)]], ...] = Field((), max_length=64)
     """Levels of brightness, and the factor by which a tone curve has moved the variance there."""
     correlation: tuple[tuple[Coefficient, ...], ...] = ((1.0,),)
@@ -107,7 +109,11 @@ class Noise(BaseModel):
     @property
     def is_slight(self) -> bool:
         """There is so little noise that removing it will hardly show."""
-        return self.sigma <= SLIGHT * self.span and not (self.hot or self.salt_and_pepper)
+        return (
+            self.sigma <= SLIGHT * self.contrast
+            and not self.salt_and_pepper
+            and self.hot <= self.examined / 1000
+        )
 
     def describe(self) -> str:
         """What was found, in a few sentences."""
@@ -122,7 +128,7 @@ class Noise(BaseModel):
         else:
             kind = "Noise that varies with brightness" if self.bend else "Gaussian noise"
             found = [f"{kind}, σ = {_figure(self.sigma)}."]
-        if len(self.correlation) > 1:
+        if len(self.correlation) > 1 and max(abs(self.correlation[0][1]), abs(self.correlation[1][0])) > 0.03:
             found.append(
                 f"Neighbours share it: correlation {self.correlation[0][1]:.2f} along rows "
                 f"and {self.correlation[1][0]:.2f} along columns."
@@ -136,7 +142,7 @@ class Noise(BaseModel):
         ):
             if count:
                 found.append(f"{name} pixels, to be filled: {count:,} of {self.examined:,} examined.")
-        if self.ceiling is not None and not self.salt_and_pepper:
+        if self.ceiling is not None and self.sigma and not self.salt_and_pepper and self.span > 3 * self.gain:
             found.append(f"Some pixels are saturated at {_figure(self.ceiling)}.")
         if self.is_slight:
             found.append("The image is already clean, so little will change.")

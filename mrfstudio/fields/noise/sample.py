@@ -38,6 +38,8 @@ class Sample:
         centred /= highest - lowest or 1
         ends = [(pixels == level) & ~missing for level in (known.min(), known.max())]
         piled = [highest > lowest and np.count_nonzero(end) >= max(4, 2e-5 * known.size) for end in ends]
+        if piled[1] and (top := np.count_nonzero(ends[1])) < 50:
+            piled[1] = top > np.count_nonzero(known == known[known < known.max()].max())
         return cls(
             centred.astype(np.float32),
             missing,
@@ -48,6 +50,17 @@ class Sample:
             ends[0] & piled[0],
             ends[1] & piled[1],
         )
+
+
+def trimmed(pixels: np.ndarray, missing: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
+    """Without the margins that are missing in every channel, so that crops cannot miss a small region."""
+    if missing is None or missing.all():
+        return pixels, missing
+    box = [slice(None)]
+    for others in ((0, 2, 3), (0, 1, 3), (0, 1, 2)):
+        first, last = np.flatnonzero(~missing.all(axis=others))[[0, -1]]
+        box.append(slice(first // 8 * 8, last + 1))  # a JPEG's blocks stay in line with ours
+    return pixels[tuple(box)], missing[tuple(box)]
 
 
 def _crops(planes: np.ndarray) -> np.ndarray:

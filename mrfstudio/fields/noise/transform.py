@@ -19,7 +19,7 @@ class Transform:
     """
 
     def __init__(self, noise: Noise) -> None:
-        self.linear = not (noise.gain or noise.bend) or not noise.sigma
+        self.linear = not (noise.gain or (noise.bend and noise.read))
         self.sigma = noise.sigma or 1e-6 * (noise.span or abs(noise.centre) or 1.0)
         if self.linear:
             return
@@ -58,8 +58,10 @@ class Transform:
     def inverse(self, values: np.ndarray) -> np.ndarray:
         if self.linear:
             return values
+        # Beyond the table, the line goes on.
         below = np.minimum(values - self._expected[0], 0) / self._rises[0]
-        return np.interp(values, self._expected, self._knots) + below
+        above = np.maximum(values - self._expected[-1], 0) / self._rises[-1]
+        return np.interp(values, self._expected, self._knots) + below + above
 
     def slope(self, values: np.ndarray) -> np.ndarray:
         return np.ones_like(values) if self.linear else np.interp(values, self._expected, self._slopes)

@@ -251,3 +251,31 @@ def test_an_overlay_of_unlike_channels_is_not_mixed(scene, rng):
         noise.sigma for noise in measure(pixels)
     ]
     assert not Stabilised(noises, colour=True).colour
+
+
+def test_a_small_region_of_a_large_image(rng):
+    plane = np.zeros((2000, 2000), np.float32)
+    plane[1301:1350, 703:760] = rng.normal(100, 6, (49, 57))
+    assert one(plane, plane == 0).sigma == pytest.approx(6, rel=0.08)
+
+
+def test_the_top_of_a_tail_is_not_saturation(rng):
+    assert [one(rng.poisson(2, (200, 200)).clip(0, top)).ceiling for top in (4, 20)] == [4, None]
+
+
+def test_wide_field_frames_and_their_quarters(data):
+    for path in sorted((data / "fmd" / "noisy").glob("WideField*")):
+        noisy, clean = (
+            np.asarray(Image.open(data / "fmd" / kind / path.name)) for kind in ("noisy", "clean")
+        )
+        for part in (np.s_[:], np.s_[:256, :256], np.s_[256:, 256:]):
+            noise = one(noisy[part])
+            assert noise.sigma == pytest.approx(np.std(noisy[part] - clean[part].astype(float)), rel=0.2)
+            assert noise.correlation[0][1] == pytest.approx(0.62, abs=0.08)
+
+
+def test_one_bright_object_does_not_make_the_noise_slight(scene, rng):
+    plane = rng.normal(100 + 40 * scene, 5)
+    plane[100:120, 100:120] += 30000
+    assert not one(plane).is_slight
+    assert one(rng.normal(255 * scene, 1)).is_slight

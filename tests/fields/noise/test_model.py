@@ -56,4 +56,4 @@ def test_description():
     ):
         assert phrase in words
     assert "already clean" not in words
-    assert "already clean" in Noise.gaussian(0.4).replace(span=255).describe()
+    assert "already clean" in Noise.gaussian(0.4).replace(contrast=150).describe()
