@@ -18,6 +18,7 @@ from mrfstudio.gui.app import application
 from mrfstudio.gui.window import MainWindow
 
 WATCHED_SECONDS = 4
+GLANCE_SECONDS = 2
 
 
 def until(condition):
@@ -78,11 +79,11 @@ def settle(window):
     until(lambda: not any(part.busy for part in parts))
 
 
-def start_and_click(folder, launched, delay):
+def start_and_click(folder, launched):
     """In a process of its own: open the window and, after a glance at it, click the first sample."""
     window = new_window(folder)
     shown = time.time() - launched
-    pause(delay)
+    pause(GLANCE_SECONDS)
     clicked, notices = time.perf_counter(), set()
     window.welcome.cards[0].click()
     paints = Paints(window.workspace.panes.sample.canvas)
@@ -92,16 +93,23 @@ def start_and_click(folder, launched, delay):
 
 
 def start(folder):
-    def launch(delay):
-        command = [sys.executable, "-m", "benchmarks.window", folder, str(time.time()), str(delay)]
-        # An empty cache of kernels, as on a new computer. Python's own is kept, as after installing with pip.
-        settings = os.environ | {"MRFSTUDIO_CACHE": str(Path(folder, "kernels"))}
+    # No kernel is compiled yet, as on a new computer. Python's own files are, as after installing with pip.
+    caches = {
+        "MRFSTUDIO_CACHE": str(Path(folder, "kernels")),
+        "PYTHONPYCACHEPREFIX": str(Path(folder, "python")),
+    }
+    settings = os.environ | caches | {"PYTHONDONTWRITEBYTECODE": ""}
+    imports = "import mrfstudio.gui.app, mrfstudio.gui.workspace, mrfstudio.restore.job"
+    subprocess.run([sys.executable, "-c", imports], env=settings, check=True)
+
+    def launch():
+        command = [sys.executable, "-m", "benchmarks.window", folder, str(time.time())]
         return json.loads(subprocess.run(command, env=settings, check=True, stdout=subprocess.PIPE).stdout)
 
-    _, first_ever, noticed = launch(2)
-    shown, frame, _ = np.median([launch(2) for _ in range(3)], axis=0)
+    _, first_ever, noticed = launch()
+    shown, frame, _ = np.median([launch() for _ in range(3)], axis=0)
     yield "Start: until the window shows", f"{shown:.2f} s", "", "1.5 s"
-    yield "Start: first live frame, clicking 2 s later", f"{frame:.2f} s", "", "1 s"
+    yield f"Start: first live frame, clicking {GLANCE_SECONDS} s later", f"{frame:.2f} s", "", "1 s"
     yield "The same on the first run ever", f"{first_ever:.1f} s" + ", with a notice" * noticed, "", "10 s"
 
 
@@ -221,7 +229,7 @@ def rows(folder):
 
 def main():
     if sys.argv[1:]:
-        start_and_click(sys.argv[1], float(sys.argv[2]), float(sys.argv[3]))
+        start_and_click(sys.argv[1], float(sys.argv[2]))
         return
     from benchmarks.bench import table
 

@@ -44,10 +44,10 @@ class Annealing(QWidget):
         layout = row(spacing=8, margins=(8, 0))
         layout.setContentsMargins(4, 0, 8, 8)
         layout.addWidget(
-            card(self.schedule, title, self.hint, self.presets, self.table_button, tool(undo)), 4
+            card(self.schedule, title, self.hint, self.presets, self.table_button, tool(undo)), 9
         )
-        layout.addWidget(self.energy.in_card(), 3)
-        layout.addWidget(self.acceptance.in_card(), 3)
+        layout.addWidget(self.energy.in_card(), 7)
+        layout.addWidget(self.acceptance.in_card(), 6)
         self.setLayout(layout)
 
         self.trace, self._piece, self._done = Thinned(), 0, 0

@@ -46,12 +46,12 @@ class MainBar(QToolBar):
         restyle(self.widgetForAction(commands.denoise), "role", "primary")
         self.speed = Slider(0, len(PACES) - 1, "Slow the run down, to watch it. The result stays the same.")
         self.speed.setAccessibleName("Speed")
-        self.speed.setFixedWidth(100)
+        having(self.speed, minimumWidth=50, maximumWidth=100)
         self.speed.valueChanged.connect(lambda position: runner.set_pace(PACES[position]))
         self.pace = label(role="muted")
         self.pace.setMinimumWidth(self.fontMetrics().horizontalAdvance("1000 sweeps/s"))
         self.model = Choice((name, title) for name, (title, _) in MODEL_CHOICES.items())
-        self.model.setAccessibleName("Model")
+        having(self.model, accessibleName="Model", minimumWidth=100)
         for index, (_, summary) in enumerate(MODEL_CHOICES.values()):
             self.model.setItemData(index, summary, Qt.ItemDataRole.ToolTipRole)
         self.model.chosen.connect(self._choose_model)
@@ -59,8 +59,11 @@ class MainBar(QToolBar):
         self._controls = framed(
             row(label("Speed"), self.speed, self.pace, None, label("Model"), self.model, spacing=8)
         )
-        self._controls.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
+        # A toolbar hides whatever does not get the width that it would like, so these ask for none.
+        self._controls.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.addWidget(self._controls)
+        self.ensurePolished()
+        self.setMinimumWidth(self.sizeHint().width() + self._controls.minimumSizeHint().width())
         runner.pace_changed.connect(self._refresh)
         self._document.listen(self._refresh, Topic.RECIPE, Topic.PLAN, Topic.PHASE)
         self._refresh()

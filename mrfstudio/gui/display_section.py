@@ -35,7 +35,7 @@ class ChannelRow(QWidget):
         self.slider.valueChanged.connect(self._on_slid)
         self._extent = (0.0, 1.0)
         self.figures.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-        self.figures.setFixedWidth(self.fontMetrics().horizontalAdvance("8888 – 88888"))
+        self.figures.setMinimumWidth(self.fontMetrics().horizontalAdvance("88888 – 88888") + 2)
         top = row(self.shown, self.name, self.denoised, spacing=2)
         top.setStretchFactor(self.name, 1)
         self.setLayout(column(top, row(self.slider, self.figures), spacing=2))

@@ -11,7 +11,7 @@ import numpy as np
 from mrfstudio.fields.models import MODELS, Model
 from mrfstudio.files import Image
 from mrfstudio.gui.history import History
-from mrfstudio.gui.mask import Mask
+from mrfstudio.gui.mask import Change, Mask, Point
 from mrfstudio.gui.planes import (
     At,
     Box,
@@ -229,21 +229,19 @@ class Document:
 
     # Missing pixels
 
-    def paint(
-        self, start: tuple[float, float], end: tuple[float, float], width: int, missing: bool, begins: bool
-    ) -> None:
-        self._change_mask(*self.mask.stroke(start, end, width, missing), merge=not begins)
+    def paint(self, start: Point, end: Point, width: int, missing: bool, begins: bool) -> None:
+        self._record(self.mask.paint(start, end, width, missing), merge=not begins)
 
     def clear_mask(self) -> None:
-        self._change_mask(*self.mask.clearing(), merge=False)
+        self._record(self.mask.clear(), merge=False)
 
-    def _change_mask(self, box: Box, flipped: np.ndarray, merge: bool) -> None:
+    def _record(self, change: Change, merge: bool) -> None:
         def flip() -> None:
-            self.mask.flip(box, flipped)
+            self.mask.flip(change)
             self.announce(Topic.MASK)
 
         self.history.add("painting", flip, flip, merge=merge, cumulative=True)
-        flip()
+        self.announce(Topic.MASK)
 
     # What is looked at
 

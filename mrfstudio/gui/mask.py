@@ -1,6 +1,7 @@
 """The missing pixels, as painted. One mask serves every plane."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,6 +9,9 @@ from mrfstudio.gui.planes import Box
 
 Point = tuple[float, float]
 """x and y, where the first pixel's centre is (0.5, 0.5)."""
+Change = list[tuple[Box, np.ndarray]]
+"""The pixels that flipped. Flipping them again undoes it."""
+MAX_STRETCH = 128
 
 
 class Mask:
@@ -22,7 +26,15 @@ class Mask:
     def missing(self) -> np.ndarray | None:
         return self.pixels if self.count else None
 
-    def stroke(self, start: Point, end: Point, width: int, missing: bool) -> tuple[Box, np.ndarray]:
+    def paint(self, start: Point, end: Point, width: int, missing: bool) -> Change:
+        """In short stretches: the box around a long slanting stroke could be most of a huge image."""
+        change: Change = []
+        for ends in pairwise(np.linspace(start, end, 2 + int(math.dist(start, end) / MAX_STRETCH)).tolist()):
+            change.append(self._stroke(ends[0], ends[1], width, missing))
+            self.flip(change[-1:])
+        return change
+
+    def _stroke(self, start: Point, end: Point, width: int, missing: bool) -> tuple[Box, np.ndarray]:
         """The pixels that a round brush would flip."""
         (x0, y0), (x1, y1) = ((math.floor(x), math.floor(y)) for x, y in (start, end))
         rows, columns = (
@@ -36,13 +48,17 @@ class Mask:
         box = Box(rows, columns)
         return box, covered & (self.pixels[box.slices] != missing)
 
-    def clearing(self) -> tuple[Box, np.ndarray]:
-        """The pixels to flip so that none is missing."""
-        return self._touched, self.pixels[self._touched.slices].copy()
+    def clear(self) -> Change:
+        change = [(self._touched, self.pixels[self._touched.slices].copy())]
+        self.flip(change)
+        return change
 
-    def flip(self, box: Box, flipped: np.ndarray) -> None:
-        if not flipped.any():
-            return
+    def flip(self, change: Change) -> None:
+        for box, flipped in change:
+            if flipped.any():
+                self._flip(box, flipped)
+
+    def _flip(self, box: Box, flipped: np.ndarray) -> None:
         block = self.pixels[box.slices]
         self.count -= int(np.count_nonzero(block))
         block ^= flipped

@@ -28,12 +28,15 @@ def noise_in_words(document: Document) -> str:
         return noises[0].describe()
     elif noises:
         names = channel_names(document.look, len(noises))
-        lines = [f"{name:.24}: σ = {number(noise.sigma)}" for name, noise in zip(names, noises, strict=False)]
+        lines = [
+            f"{name[:24].strip()}: σ = {number(noise.sigma)}"
+            for name, noise in zip(names, noises, strict=False)
+        ]
         kind = (
             "Grows with brightness." if any(noise.gain for noise in noises) else "Even at every brightness."
         )
         more = ["…"] * (len(lines) > MAX_LISTED)
-        return "\n".join([*document.plan.notes, kind, *lines[:MAX_LISTED], *more])
+        return "\n".join([kind, *lines[:MAX_LISTED], *more, *document.plan.notes])
     elif (sigma := document.estimated("sigma")) and document.recipe.preset == "document":
         found = f"Grain of about {number(100 * float(np.mean(sigma)), 2)} % of the paper’s brightness."
     elif sigma:

@@ -10,8 +10,9 @@ from mrfstudio.gui.jobs import Work
 from mrfstudio.gui.planes import Crop
 from mrfstudio.gui.studio import Studio
 
-FIRST_AREA = 256**2
-"""The middle of the view comes first, to keep up with a drag."""
+FIRST_SECONDS = 0.28
+"""To keep up with a drag, as much of the view's middle comes first as can be done in this time."""
+MIN_SIDE, SIDE_STEP = 96, 32
 MAX_AREA = 1024**2
 PATIENCE = 0.6
 """Seconds that a first preview may go on for once a newer one waits."""
@@ -26,6 +27,8 @@ class Previewer(QObject):
         self._wanted = False
         """Settings have changed since the image was opened or last run."""
         self._asked: tuple[object, ...] = ()
+        self._rates: dict[tuple[str, str], float] = {}
+        """Pixels a second, by model and quality."""
         self._lull = QTimer(self, singleShot=True, interval=200)
         self._lull.timeout.connect(self._refresh)
         self._slow = QTimer(self, singleShot=True, interval=1500)
@@ -34,6 +37,7 @@ class Previewer(QObject):
         self._document.listen(self._on_change, Topic.RECIPE)
         self._document.listen(self._on_mask, Topic.MASK)
         self._document.listen(self._refresh, Topic.PLAN, Topic.POSITION)
+        self._document.listen(self._rates.clear)
         self._document.listen(self._rest, Topic.PHASE)
 
     @property
@@ -66,9 +70,16 @@ class Previewer(QObject):
             crop = Crop(document.at, self._studio.camera.visible(coarsest=0).middle(MAX_AREA))
             if (asked := (document.recipe, document.mask.version, crop)) != self._asked:
                 self._asked = asked
-                self._submit(Crop(crop.at, crop.box.middle(FIRST_AREA)), then=crop)
+                self._submit(self._first_part(crop), then=crop)
         elif document.preview and (document.plan is None or document.plan_failed):
             self._drop()
+
+    def _first_part(self, crop: Crop) -> Crop:
+        recipe, subject = self._document.recipe, self._document.subject
+        guess = 250_000 / (len(subject.look.channels) * subject.image.sizes.get("S", 1))
+        area = FIRST_SECONDS * self._rates.get((recipe.model, recipe.preset), guess)
+        side = max(MIN_SIDE, SIDE_STEP * round(area**0.5 / SIDE_STEP))
+        return crop if crop.box.area <= 1.3 * area else Crop(crop.at, crop.box.middle(side**2))
 
     def _drop(self) -> None:
         if self._asked:
@@ -103,7 +114,8 @@ class Previewer(QObject):
         return work.finish()
 
     def _show(self, then: Crop | None, run: Run | None) -> None:
-        if run:
+        if run and run.crop:
+            self._rates[run.recipe.model, run.recipe.preset] = run.crop.box.area / max(run.seconds, 0.01)
             self._slow.stop()
             self._studio.said.emit("This is a preview. Press Denoise to apply the settings to everything.")
             self._document.set_preview(run)

@@ -28,6 +28,13 @@ def with_knot(schedule: Schedule, sweep: int, temperature: float) -> Schedule:
     return Schedule(knots=tuple(sorted(knots, key=lambda knot: knot.sweep)))
 
 
+def pinned(schedule: Schedule, done: int) -> Schedule:
+    """With a knot at the last sweep done, so that later edits bend the curve there and it does not jump."""
+    if not 0 < done < schedule.sweeps:
+        return schedule
+    return with_knot(schedule, done - 1, float(schedule.temperatures()[done - 1]))
+
+
 def can_remove(schedule: Schedule, index: int) -> bool:
     return index > 0 and len(schedule.knots) > 2
 

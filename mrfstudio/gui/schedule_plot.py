@@ -31,7 +31,7 @@ class SchedulePlot(Plot):
         self.left.decades = True
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.schedule: Schedule | None = None
-        self._done = 0
+        self.sweeps_done = 0
         self._floor = -1.0
         """Where T = 0 is drawn."""
         self._held: int | None = None
@@ -63,7 +63,7 @@ class SchedulePlot(Plot):
 
     def set_sweeps_done(self, done: int) -> None:
         """Those cannot be changed any more."""
-        locked, self._done = self._locked(), done
+        locked, self.sweeps_done = self._locked(), done
         self._cursor.setData([done] * 2 if done else [], self.view.viewRange()[1] if done else [])
         if locked != self._locked():
             self._draw_knots()
@@ -79,7 +79,7 @@ class SchedulePlot(Plot):
 
     def _locked(self) -> int:
         return (
-            sum(knot.sweep < self._done for knot in self.schedule.knots[:MAX_KNOTS_DRAWN])
+            sum(knot.sweep < self.sweeps_done for knot in self.schedule.knots[:MAX_KNOTS_DRAWN])
             if self.schedule
             else 0
         )
@@ -124,6 +124,12 @@ class SchedulePlot(Plot):
         knot = self.schedule.knots[index] if self.schedule and index is not None else None
         self.hinted.emit(f"sweep {knot.sweep + 1}, T {number(knot.temperature)}" if knot else "")
 
+    def _pin(self, index: int) -> int:
+        """Fix the curve at the cursor. Returns the new index of a knot after it."""
+        assert self.schedule is not None
+        before, self.schedule = self.schedule, edits.pinned(self.schedule, self.sweeps_done)
+        return index + len(self.schedule.knots) - len(before.knots)
+
     def _remove(self, index: int | None) -> None:
         if (
             self.schedule
@@ -131,6 +137,7 @@ class SchedulePlot(Plot):
             and index >= self._locked()
             and edits.can_remove(self.schedule, index)
         ):
+            index = self._pin(index)
             self.edited.emit(edits.without_knot(self.schedule, index))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -149,8 +156,10 @@ class SchedulePlot(Plot):
             )
             self._hint(near)
             return
+        if not self._moved:
+            self._held = self._selected = self._pin(self._held)
         self.schedule = edits.with_knot_moved(
-            self.schedule, self._held, *self._under(event.position()), self._done
+            self.schedule, self._held, *self._under(event.position()), self.sweeps_done
         )
         self._moved = True
         self._draw()
@@ -166,8 +175,10 @@ class SchedulePlot(Plot):
         sweep, temperature = self._under(event.position())
         if (near := self._knot_near(event.position())) is not None:
             self._remove(near)
-        elif self.schedule and sweep >= self._done and event.button() == Qt.MouseButton.LeftButton:
-            self.edited.emit(edits.with_knot(self.schedule, sweep, temperature))
+        elif self.schedule and sweep >= self.sweeps_done and event.button() == Qt.MouseButton.LeftButton:
+            self.edited.emit(
+                edits.with_knot(edits.pinned(self.schedule, self.sweeps_done), sweep, temperature)
+            )
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Delete, Qt.Key.Key_Backspace):

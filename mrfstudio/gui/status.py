@@ -37,7 +37,7 @@ class Status(QStatusBar):
         runner.reported.connect(self._on_report)
         runner.ended.connect(self._on_ended)
         self._document.listen(lambda: self.message.setText("Ready. Press Denoise."))
-        self._document.listen(self._show_progress, Topic.PHASE)
+        self._document.listen(self._show_progress, Topic.PHASE, Topic.RECIPE)
 
     def _on_began(self) -> None:
         self._report = self._temperature = None
@@ -66,7 +66,8 @@ class Status(QStatusBar):
         now = self._report.progress
         self.progress.setValue(round(1000 * now.fraction))
         parts = [f"Part {now.piece + 1} of {now.pieces}"] * (now.pieces > 1)
-        parts.append(f"Sweep {now.sweep:,} of {now.sweeps:,}" if now.sweep <= now.sweeps else "Settling")
+        sweeps = edited.sweeps if (edited := self._document.recipe.schedule) else now.sweeps
+        parts.append(f"Sweep {now.sweep:,} of {sweeps:,}" if now.sweep <= sweeps else "Settling")
         if self._temperature is not None:
             parts.append(f"T {number(self._temperature)}")
         if phase is Phase.PAUSED:

@@ -84,7 +84,9 @@ class MainWindow(QMainWindow):
             self._assemble()
             if path:
                 self.opener.open(path)
-            Warmer(self.studio).go_on()
+            warmer = Warmer(self.studio)
+            if not path:  # Otherwise that image's model comes first.
+                warmer.go_on()
 
         self.show()
         QTimer.singleShot(

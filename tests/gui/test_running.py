@@ -85,11 +85,13 @@ def test_an_edit_reaches_the_running_chain_and_the_recipe_replays_it(user, flipp
     planned = user.document.schedule.temperatures()
     user.step_to(5)
     plot = user.space.annealing.schedule
-    user.drag(plot.viewport(), plot.knot_position(-1), plot.position_of(30, planned[0]))
+    user.wait(lambda: plot.sweeps_done == 5)
+    user.drag(plot.viewport(), plot.knot_position(-1), plot.position_of(30, 1.4 * planned[0]))
     user.wait(lambda: user.document.live.recipe.schedule)
     result = user.denoise()
     assert result.trace.temperature[:5] == pytest.approx(planned[:5])
-    assert result.trace.temperature[25] == pytest.approx(planned[0], rel=0.05)
+    assert result.trace.temperature[5] == pytest.approx(planned[4], rel=0.05), "it bends, with no jump"
+    assert result.trace.temperature[28] == pytest.approx(1.4 * planned[0], rel=0.1)
 
     user.command("save_recipe", tmp_path / "edited.json")
     replay = mrfstudio.denoise(mrfstudio.read(flipped), recipe=Recipe.load(tmp_path / "edited.json"))
@@ -181,3 +183,13 @@ def test_a_run_goes_on_from_the_last_result(user, flipped):
     user.choose(start, "The last result")
     user.choose(user.space.advanced.form.editors["sampler"], "ICM")
     assert user.denoise().trace.energy[0] == pytest.approx(first.energy)
+
+
+def test_a_result_that_took_long_is_not_replaced_unasked(user, flipped, monkeypatch):
+    monkeypatch.setattr("mrfstudio.gui.running.SECONDS_WORTH_KEEPING", 0)
+    user.open(flipped)
+    first = user.denoise()
+    user.press("denoise", "Cancel")
+    assert user.finish() is first
+    user.press("denoise", "Replace")
+    assert user.finish() is not first

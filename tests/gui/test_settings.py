@@ -35,6 +35,9 @@ def test_a_value_typed_without_enter_is_used(user, flipped):
     seed = user.space.advanced.form.editors["seed"]
     seed.setFocus()
     user.wait(seed.hasFocus)
+    user.qtbot.keyClicks(seed, "x")
+    user.press("denoise")
+    assert (user.document.live, user.notice) == (None, "Seed: “0x” is not a number.")
     user.qtbot.keyClicks(seed, "7")
     assert user.denoise().resolved.seed == 7
 

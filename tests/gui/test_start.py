@@ -8,6 +8,10 @@ import sys
 import PIL.Image
 import pytest
 
+from mrfstudio import Error
+from mrfstudio.gui.app import main
+
+DISPLAYS = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 SELF_TEST = (
     "import sys, pathlib, mrfstudio.gui.self_test as s; sys.exit(s.self_test(pathlib.Path(sys.argv[1])))"
 )
@@ -35,8 +39,7 @@ sys.exit(app.main(pathlib.Path(path)))
 
 
 def run(*command, **settings):
-    unset = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
-    environment = {name: value for name, value in os.environ.items() if name not in unset} | settings
+    environment = {name: value for name, value in os.environ.items() if name not in DISPLAYS} | settings
     done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stderr
     assert "Traceback" not in done.stderr
@@ -55,3 +58,11 @@ def test_the_self_test_needs_no_display_and_leaves_no_settings(tmp_path):
 def test_the_window_opens_a_file_on_a_real_display(tmp_path, flipped):
     said = run("xvfb-run", "-a", sys.executable, "-c", MAIN, tmp_path, flipped)
     assert said.splitlines()[:2] == ["loaded early: []", "xcb flipped.png"]
+
+
+def test_without_a_display_the_window_says_so(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "linux")
+    for name in DISPLAYS:
+        monkeypatch.delenv(name, raising=False)
+    with pytest.raises(Error, match="no display"):
+        main(None)

@@ -194,7 +194,9 @@ def test_a_huge_image_is_read_only_where_it_is_seen_and_off_the_windows_thread(u
     user.settle()
     user.command("actual_size")
     user.drag(canvas, QPointF(10, 10), QPointF(-2990, 10))
-    assert colour_at(user, user.panes.input, 13_000, 10_000)[0] > 200, "the overview fills in"
+    assert colour_at(user, user.panes.input, 13_000, 10_000)[0] == pytest.approx(255 * 0.6, abs=4), (
+        "the overview"
+    )
     user.settle()
     assert user.panes.input.value_at(QPointF(13_000.5, 10_000.5))[2] == 36_000
     assert max(size for _, size in data.reads) < 3 * canvas.width() * canvas.height()
@@ -211,3 +213,11 @@ def test_every_lab_file_shows(user, data):
         )
         shades = user.panes.input.canvas.picture.image
         assert len(set(bytes(shades.constBits())[::4]) | set(bytes(shades.constBits())[1::4])) > 1, path.name
+
+
+def test_the_toolbar_keeps_its_controls_in_the_narrowest_window(user, flipped):
+    user.open(flipped)
+    user.window.resize(user.window.minimumSizeHint())
+    user.window.grab()
+    model = user.window.bar.model
+    assert model.visibleRegion().boundingRect() == model.rect()
