@@ -111,7 +111,7 @@ class Stabilised:
             plane = np.clip(plane, floor, ceiling)
             if not transform.linear:
                 centred, _, holes = self._plane(c, pixels[c, z], absent)
-                plane = np.clip(_with_light_of(centred, ~holes, plane, noise), floor, ceiling)
+                plane = np.clip(_with_light_of(centred, ~holes, plane, noise, transform.sigma), floor, ceiling)
             result[c, z] = plane + noise.centre
             if noise.ceiling is not None:
                 result[c, z][_saturated(pixels[c, z] == noise.ceiling, absent)] = noise.ceiling
@@ -138,7 +138,7 @@ def _patch_lone_channels(values: np.ndarray, holes: np.ndarray) -> None:
     holes[:] = holes.any(axis=0)
 
 
-def _with_light_of(noisy: np.ndarray, known: np.ndarray, restored: np.ndarray, noise: Noise) -> np.ndarray:
+def _with_light_of(noisy: np.ndarray, known: np.ndarray, restored: np.ndarray, noise: Noise, sigma: float) -> np.ndarray:
     """Give each neighbourhood back the sum that it had.
 
     The inverse is exact only for Poisson counts and a perfect estimate. What is left over is shared out
@@ -148,7 +148,7 @@ def _with_light_of(noisy: np.ndarray, known: np.ndarray, restored: np.ndarray, n
     def nearby(plane: np.ndarray) -> np.ndarray:
         return ndimage.uniform_filter(ndimage.uniform_filter(plane, MEAN_WINDOW), MEAN_WINDOW)
 
-    claim = noise.variance(restored + noise.centre) / noise.sigma**2 + 1e-4
+    claim = noise.variance(restored + noise.centre) / sigma**2 + 1e-4
     # Dividing first, then spreading, hands out exactly what was left over.
     return restored + claim * nearby(np.where(known, noisy - restored, 0) / nearby(claim))
 
