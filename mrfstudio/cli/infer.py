@@ -76,7 +76,7 @@ def _notes(options: Namespace, answer: Inference) -> Iterator[str]:
     if not options.evidence and beside.is_file() and beside.stat().st_size >= len("1 0 0"):
         yield f"{beside} was not used. To use it, add --evidence."
     if not answer.log_z_reliable:
-        yield "The estimate of log Z rests on too few chains, and may be too low. Try --effort 10."
+        yield "The estimate of log Z has not settled, and may be too low. Try --effort 10."
 
 
 def _facts(answer: Inference) -> dict[str, Any]:

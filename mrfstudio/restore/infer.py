@@ -110,35 +110,33 @@ def _sampled(
 ) -> Inference:
     from mrfstudio.sampling.graph import marginals
     from mrfstudio.sampling.graph.importance import anneal_for_log_z
-    from mrfstudio.sampling.graph.path import survey
+    from mrfstudio.sampling.graph.path import finish, survey
 
-    def finish(stage: str, steps: Generator[None, None, T]) -> T:
-        while True:
-            if progress and progress(stage, None) is True:
-                raise StoppedError("Stopped.")
-            try:
-                next(steps)
-            except StopIteration as end:
-                return end.value
+    def report(stage: str) -> None:
+        if progress and progress(stage, None) is True:
+            raise StoppedError("Stopped.")
+
+    def do(stage: str, steps: Generator[None, None, T]) -> T:
+        return finish(steps, lambda: report(stage))
 
     work = effort * max(WORK, MIN_SWEEPS * sampler.cost)
     allowed = marginals.Effort(work)
-    path = finish("Warming up", survey(sampler))
-    finish("Warming up", marginals.spread_out(sampler))
-    found = finish("Gibbs sampling", marginals.pilot(sampler, allowed))
+    path = do("Warming up", survey(sampler))
+    do("Warming up", marginals.spread_out(sampler))
+    found = do("Gibbs sampling", marginals.pilot(sampler, allowed))
     if sampler.scan == "blocks" and marginals.is_trapped(sampler, allowed, found):
-        found = finish("Gibbs sampling", marginals.strengthen(sampler, allowed, found))
+        found = do("Gibbs sampling", marginals.strengthen(sampler, allowed, found))
     trapped = method != "gibbs" and marginals.is_trapped(sampler, allowed, found)
     tempering = method == "tempering" or (trapped and marginals.can_temper(sampler, path, allowed))
     stage = "Parallel tempering" if tempering else "Gibbs sampling"
     if tempering:
-        path = finish(stage, marginals.temper(sampler, path, allowed))
-        found = finish(stage, marginals.pilot(sampler, allowed))
-    found = finish(stage, marginals.refine(sampler, allowed, found))
+        path = do(stage, marginals.temper(sampler, path, allowed))
+        found = do(stage, marginals.pilot(sampler, allowed))
+    found = do(stage, marginals.refine(sampler, allowed, found))
     if not sampler.possible.any():
         cause = "The observed values may be impossible" if sampler.field.evidence else "There may be none"
         raise SettingError(f"Sampling found no configuration of positive probability. {cause}.")
-    log_z = finish("Estimating log Z", anneal_for_log_z(sampler, path, LOG_Z_SHARE * work, seed))
+    log_z = do("Estimating log Z", anneal_for_log_z(sampler, path, LOG_Z_SHARE * work, seed))
     return Inference(
         sampler.field,
         "tempering" if tempering else "gibbs",

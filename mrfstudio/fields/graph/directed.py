@@ -69,14 +69,16 @@ def moralise(field: GraphField) -> GraphField:
 
 def sample_directly(field: GraphField, draws: int, seed: int = 0) -> np.ndarray:
     """Independent draws, a row each, parents before children. Those that contradict the evidence are dropped."""
-    tables, random = _tables(field), np.random.default_rng(seed)
+    tables = _tables(field)
     most = 8 * MAX_ENTRIES // max(1, sum(field.sizes))
-    if not 1 <= draws <= most:
-        raise SettingError(f"Ask for between 1 and {most:,} draws of this model at a time.")
+    if not 0 <= draws <= most:
+        raise SettingError(f"Ask for up to {most:,} draws of this model at a time.")
     states = np.zeros((len(field.sizes), draws), np.int32)
     for child in parents_first(field):
         cumulative = np.exp(tables[child].h).cumsum(-1)[tuple(states[p] for p in tables[child].scope[:-1])]
-        states[child] = (cumulative <= random.random((draws, 1)) * cumulative[..., -1:]).sum(-1)
+        # A stream for each variable, so that more draws begin with the same ones.
+        uniform = np.random.default_rng([seed, child]).random((draws, 1))
+        states[child] = (cumulative <= uniform * cumulative[..., -1:]).sum(-1)
     agree = np.ones(draws, bool)
     for variable, state in field.evidence.items():
         agree &= states[variable] == state

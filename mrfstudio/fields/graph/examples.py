@@ -48,7 +48,7 @@ def twin_joints() -> tuple[np.ndarray, np.ndarray]:
     Both variables are low or both are high. No conditional says how likely each of those two islands is.
     """
     island = np.array([[0.4, 0.1], [0.2, 0.3]])
-    return np.kron(np.diag([0.5, 0.5]), island), np.kron(np.diag([0.9, 0.1]), island)
+    return np.kron(np.diag([0.3, 0.7]), island), np.kron(np.diag([0.9, 0.1]), island)
 
 
 def twin_field(which: int) -> GraphField:

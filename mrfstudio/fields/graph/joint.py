@@ -100,5 +100,5 @@ def twin(joint: ArrayLike) -> np.ndarray | None:
             island = island.any(axis, keepdims=True) & (table > 0)
     if not table[~island].any():
         return None
-    share = 0.9 if table[island].sum() < 0.7 else 0.5
+    share = 0.9 if table[island].sum() < 0.6 else 0.3
     return np.where(island, share * checked(table * island), (1 - share) * checked(table * ~island))

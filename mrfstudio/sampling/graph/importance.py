@@ -6,10 +6,11 @@ Chains start from the flat distribution, whose Z is known, and cool to T = 1. Ea
 
 import math
 from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mrfstudio.fields.graph.field import normalised
 from mrfstudio.sampling.graph.path import Path, follow
 from mrfstudio.sampling.graph.sampler import GraphSampler
 from mrfstudio.sampling.schedule import MAX_SWEEPS
@@ -28,10 +29,13 @@ class LogZ:
     effective_share: float
     sweeps: int
 
+    consistent: bool = True
+    """Whether the weighted chains ended at the energy that Gibbs sampling found."""
+
     @property
     def reliable(self) -> bool:
-        """If not, a few chains carry the weight, and the value is probably too low."""
-        return self.effective_share >= MIN_SHARE
+        """If not, a few chains carry the weight or all missed a mode, and the value is probably too low."""
+        return self.consistent and self.effective_share >= MIN_SHARE
 
 
 def weigh(sampler: GraphSampler) -> LogZ:
@@ -56,4 +60,14 @@ def anneal_for_log_z(like: GraphSampler, path: Path, work: float, seed: int) -> 
         # The variance of the log weights falls as one over the number of sweeps.
         wanted = sweeps * max(2, sampler.log_weights.var() / (CHAINS * PRECISION**2))
         sweeps = max(sweeps, int(min(wanted, most - sweeps)))
-    return weigh(sampler)
+    found = weigh(sampler)
+    # A mode that none of the chains met may still hold about one chain's share.
+    error = math.hypot(found.standard_error, bool(like.sites) / CHAINS)
+    return replace(found, standard_error=error, consistent=not like.tallied or _same_energy(sampler, like))
+
+
+def _same_energy(annealed: GraphSampler, settled: GraphSampler) -> bool:
+    weights, means = normalised(annealed.log_weights), settled.energy_history()[0].mean(1)
+    mean = weights @ annealed.energies
+    variance = weights**2 @ (annealed.energies - mean) ** 2 + means.var() / len(means)
+    return bool(abs(mean - means.mean()) <= 4 * math.sqrt(variance) + 0.25)

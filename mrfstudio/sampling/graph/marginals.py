@@ -7,7 +7,7 @@ from mrfstudio.sampling.graph.compiling import compiled
 from mrfstudio.sampling.graph.estimate import MIN_SWEEPS, Estimate
 from mrfstudio.sampling.graph.path import Path, follow
 from mrfstudio.sampling.graph.sampler import MAX_CELLS, GraphSampler
-from mrfstudio.sampling.graph.scans import stronger_moves
+from mrfstudio.sampling.graph.scans import hubs_last, stronger_moves
 from mrfstudio.sampling.schedule import MAX_SWEEPS, Schedule
 
 PRECISION = 0.005
@@ -38,6 +38,10 @@ def spread_out(sampler: GraphSampler) -> Generator[None, None, None]:
     """Freeze half of the chains into deep minima and scatter the rest, so that agreement means something."""
     yield from follow(sampler, Schedule.geometric(1, 0.1, 16))
     sampler.scatter(slice(1, None, 2))
+    prepared = sampler.prepared
+    sampler.use(compiled(sampler.field, hubs_last(sampler.field)))
+    yield from follow(sampler, Schedule.constant(1, 1))
+    sampler.use(prepared)
 
 
 def pilot(sampler: GraphSampler, effort: Effort) -> Generator[None, None, Estimate]:

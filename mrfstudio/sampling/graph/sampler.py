@@ -108,8 +108,10 @@ class GraphSampler:
         self.forget_tally()
 
     def scatter(self, chains: slice) -> None:
-        """Put some of the chains back at random."""
-        self._chains.states[..., chains] = self._scattered(len(self.ladder))[..., chains]
+        """Start some chains again: one with every variable in its first state, one in its last, the rest at random."""
+        states, free = self._scattered(len(self.ladder))[..., chains], self.field.free
+        states[:, free, 0], states[:, free, -1] = 0, np.take(self.field.sizes, free) - 1
+        self._chains.states[..., chains] = states
         add_up(self.prepared.program, self._chains, 0)
 
     @property

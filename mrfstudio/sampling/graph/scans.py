@@ -48,6 +48,12 @@ def moves(field: GraphField, scan: Scan) -> Moves:
     return Moves([[[(variable,)] for variable in order]])
 
 
+def hubs_last(field: GraphField) -> Moves:
+    """One such sweep from a random start fits the other variables to each state of the best-connected."""
+    near = adjacency(field)
+    return Moves([[[(variable,)] for variable in sorted(near, key=lambda variable: len(near[variable]))]])
+
+
 def stronger_moves(field: GraphField, taus: np.ndarray) -> Moves:
     """For trapped chains: wider blocks, cluster flips, and one block of the variables that were slowest."""
     covers = _covers(field, set(field.free), TRAPPED_TABLE, MOST_COVERS)

@@ -1,0 +1,1 @@
+"""The page on which one draws a field on a graph."""

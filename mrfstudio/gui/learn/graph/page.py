@@ -1,0 +1,349 @@
+"""The page on random fields on graphs."""
+
+import time
+from collections import deque
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtWidgets import QButtonGroup, QStackedWidget
+
+from mrfstudio.errors import Error
+from mrfstudio.fields.graph.directed import marriages
+from mrfstudio.files.graph import GRAPH_SUFFIXES, evidence_beside, read_graph, write_uai
+from mrfstudio.gui.controls import Choice, button, column, framed, having, icon_button, label, row
+from mrfstudio.gui.learn.chart import Chart
+from mrfstudio.gui.learn.graph.canvas import TOOLS, Canvas
+from mrfstudio.gui.learn.graph.joint_panel import JointPanel
+from mrfstudio.gui.learn.graph.node_form import NodeForm
+from mrfstudio.gui.learn.graph.panels import CliquePanel, Edit, MarginalPanel, NodePanel
+from mrfstudio.gui.learn.graph.picture import Picture
+from mrfstudio.gui.learn.graph.plots import ScheduleEditor, draw_energy, draw_marginals
+from mrfstudio.gui.learn.page import Page
+from mrfstudio.gui.learn.player import FRAME, Player
+from mrfstudio.gui.plot_export import export_button
+from mrfstudio.lab.graph import ANNEALING, AVERAGING, EXAMPLES, Graph, GraphOutcome
+from mrfstudio.lab.graph_drawing import Drawing
+from mrfstudio.sampling.graph.path import finish
+
+SCANS = {
+    "systematic": "Systematic",
+    "random": "Random",
+    "coloured": "Coloured",
+    "blocks": "Blocks",
+    "direct": "Direct, parents first",
+}
+VIEWS = {
+    "Conditional": "Each node's neighbours, and the selected one's full conditional",
+    "Cliques": "The cliques, and their functions to fill in",
+    "Joint": "The whole joint table, to read or type in",
+    "Marginals": "Every estimate beside its exact value",
+}
+PATIENCE = 0.15
+"""Seconds of work after which a newer wish comes first."""
+
+
+class _OvertakenError(Exception):
+    pass
+
+
+class GraphPage(Page[Graph, GraphOutcome]):
+    kind = Graph
+    introduction = (
+        "A Markov random field needs no pixels: give each clique of any graph a function h, and p(x) ∝ exp(Σ h). "
+        "A node then depends on the rest only through its neighbours, its Markov blanket, which is all that Gibbs "
+        "sampling needs. Draw a graph, type in the blue cells, and observe a node: the rings show the marginals."
+    )
+
+    def build(self) -> None:
+        self.node: int | None = 0
+        self._failed = False
+        self._earlier: deque[Drawing] = deque(maxlen=100)
+        self._examples = {title: make() for title, make in EXAMPLES.items()}
+        top, bottom = row(*self._graph_and_tables(), spacing=8), row(*self._plots(), spacing=8)
+        body = column(top, bottom, spacing=8)
+        for layout, stretches in ((top, (1, 1)), (bottom, (1, 1, 1)), (body, (7, 4))):
+            for place, stretch in enumerate(stretches):
+                layout.setStretch(place, stretch)
+        self.fill([self._model_controls(), self._node_controls(), self._sampling_controls()], body)
+
+    def _switches(self, tips: dict[str, str]) -> dict:
+        group, made = QButtonGroup(self), {}
+        for name, tip in tips.items():
+            made[name] = having(
+                button(name, self._show_drawing, tip, "choice"), checkable=True, checked=not made
+            )
+            group.addButton(made[name])
+        return made
+
+    def _graph_and_tables(self) -> list:
+        self.canvas, self.tools, self.views = Canvas(), self._switches(TOOLS), self._switches(VIEWS)
+        self.canvas.selected.connect(self.select)
+        self.canvas.added.connect(self._add_node)
+        self.canvas.moved.connect(lambda node, x, y: self.edit(lambda d: d.with_node(node, x=x, y=y)))
+        self.canvas.joined.connect(lambda a, b: self.edit(lambda d: d.with_edge(a, b)))
+        self.canvas.node_erased.connect(lambda node: self.edit(lambda d: d.without_node(node)))
+        self.canvas.edge_erased.connect(lambda a, b: self.edit(lambda d: d.without_edge(a, b)))
+        self.undo = icon_button("undo", "Undo the last change to the graph (Ctrl+Z)", self._undo)
+        QShortcut(QKeySequence.StandardKey.Undo, self, self._undo, context=Qt.ShortcutContext.WindowShortcut)
+
+        self.nodes, self.cliques, self.joint = NodePanel(), CliquePanel(), JointPanel()
+        self.marginals, self._tables = MarginalPanel("Marginals"), QStackedWidget()
+        for panel in (self.nodes, self.cliques, self.joint, self.marginals):
+            self._tables.addWidget(panel)
+        self.nodes.listing.picked.connect(self.select)
+        self.cliques.changed.connect(self._show_drawing)
+        self.cliques.edited.connect(self.edit)
+        self.joint.edited.connect(self._recover)
+        for refused in (self.joint.refused, self.joint.table.refused, self.cliques.table.refused):
+            refused.connect(self.complain)
+        tables = framed(column(row(*self.views.values(), spacing=4), self._tables, margins=(8, 6)), "card")
+        self._cards.append(tables)
+        return [self.card(self.canvas, *self.tools.values(), self.undo), tables]
+
+    def _plots(self) -> list:
+        self.schedule = ScheduleEditor(self)
+        self.schedule.chosen.connect(lambda schedule: self.change(schedule=schedule))
+        self.energy, self.bars = Chart("Energy by sweep", y="−Σ h"), Chart("Marginal", y="probability")
+        self.energy.bottom.whole = True
+        schedule = self.schedule.in_card(
+            export_button(self.schedule, "Schedule", self.prompts, self.complain)
+        )
+        self._cards.append(schedule)
+        return [schedule, self.card(self.energy), self.card(self.bars)]
+
+    def _model_controls(self) -> list:
+        self.example = Choice(
+            [(None, "Your own"), *((title, title) for title in EXAMPLES)], "Start from an example"
+        )
+        self.example.chosen.connect(self._show_example)
+        self.open = button("Import…", self._ask_open, "Read a UAI or BIF file, with any evidence beside it")
+        self.save = button(
+            "Export…", self._ask_save, "Write the model as a UAI file, and its evidence beside it"
+        )
+        self.moralise = button(
+            "Moralise",
+            lambda: self.edit(lambda d: d.replace(directed=False)),
+            "Join the parents of each node and drop the arrows. The distribution stays the same.",
+        )
+        return [
+            row(label("Example"), self.example.narrow(), spacing=10),
+            row(self.open, self.save),
+            self.moralise,
+        ]
+
+    def _node_controls(self) -> list:
+        def changing(**changes: object) -> None:
+            self.edit(lambda drawing: drawing.with_node(self.node or 0, **changes))
+
+        self.form = NodeForm()
+        self.form.renamed.connect(lambda name: changing(name=name))
+        self.form.observed.chosen.connect(lambda state: changing(observed=state))
+        self.form.restated.connect(lambda states: self.edit(lambda d: d.with_states(self.node or 0, states)))
+        self.hint = label(role="muted", wrap=True)
+        return [self.form, self.hint]
+
+    def _sampling_controls(self) -> list:
+        self.aim = Choice(
+            [(True, "Marginals"), (False, "Lowest energy")],
+            "Marginals are averaged over a last stage at one temperature. Any other schedule anneals.",
+        )
+        self.aim.chosen.connect(
+            lambda average: self.change(schedule=AVERAGING if average else ANNEALING, until=None)
+        )
+        aim = row(label("Find"), self.aim.narrow(), spacing=10)
+        aim.setStretch(0, 1)
+        aim.setStretch(1, 2)
+        self.player = Player(self._advance, lambda: self.change(until=0), lambda: self.lane.busy)
+        self.to_end = button("Skip to the end", self._skip, "Run the whole schedule at once", "link")
+        return [aim, self.pick("scan", SCANS), self.tick("tempering"), self.player, self.to_end]
+
+    def _advance(self, playing: bool) -> int | None:
+        done = 0 if self.experiment.finished else self.experiment.until or 0
+        done += 1 + playing * (done // 30)
+        self.change(until=done if done < self.experiment.schedule.sweeps else None)
+        return None if self.experiment.finished else max(FRAME, round(700 * 0.92**done))
+
+    def _skip(self) -> None:
+        assert self.player
+        self.player.set_playing(False)
+        self.change(until=None)
+
+    def select(self, node: int) -> None:
+        self.form.take_typed()
+        self.node = node
+        self._show_drawing()
+
+    def _add_node(self, x: float, y: float) -> None:
+        self.form.take_typed()
+        if self.edit(lambda drawing: drawing.with_new_node(x, y)):
+            self.select(len(self.experiment.drawing.nodes) - 1)
+
+    def _recover(self, edit: Edit) -> None:
+        if self.edit(edit):
+            self.views["Cliques"].click()
+
+    def edit(self, edit: Edit, **settings: object) -> bool:
+        """Change the drawing, or say why not."""
+        before = self.experiment.drawing
+        try:
+            drawing = edit(before)
+        except Error as error:
+            self.complain(error)
+            self._show_drawing()
+            return False
+        if drawing != before:
+            self._earlier.append(before)
+        return self._set_drawing(drawing, **settings)
+
+    def _set_drawing(self, drawing: Drawing, **settings: object) -> bool:
+        if self.experiment.scan == "direct" and not drawing.directed:
+            settings["scan"] = "systematic"
+        if drawing.field is self.experiment.drawing.field and not settings and self.outcome:
+            # Only a node has moved.
+            self.experiment = self.experiment.replace(drawing=drawing)
+            self.show_settings()
+            return True
+        return self.change(drawing=drawing, **settings)
+
+    def _undo(self) -> None:
+        if self._earlier:
+            self._set_drawing(self._earlier.pop())
+
+    def _show_example(self, title: str | None) -> None:
+        if title:
+            self._start_from(self._examples[title])
+        if title and title.startswith("Twin"):
+            self.views["Joint"].click()
+        self.show_settings()
+
+    def _start_from(self, drawing: Drawing) -> None:
+        self.node, self.cliques.scope = 0, ()
+        self.tools["Move" if drawing.nodes else "Draw"].setChecked(True)
+        self.edit(lambda _: drawing, until=None)
+
+    def _ask_open(self) -> None:
+        def read(path: Path) -> Drawing:
+            return Drawing.of(
+                read_graph(path, evidence_beside(path) if evidence_beside(path).is_file() else None)
+            )
+
+        if path := self.prompts.path_to_open("Import a model", "UAI and BIF models", GRAPH_SUFFIXES):
+            self.working.setText("Reading…")
+            self.lane.submit(partial(read, path), self._start_from, self.complain)
+
+    def _ask_save(self) -> None:
+        self.take_drafts()
+        suggestion = self.prompts.folder / "model.uai"
+        if not (path := self.prompts.path_to_save("Export the model", suggestion, {"UAI model": (".uai",)})):
+            return
+        question = (
+            f"Replace {evidence_beside(path).name} too?",
+            "It holds the model's observed values.",
+            "Replace",
+        )
+        if evidence_beside(path).exists() and not self.prompts.ask(*question):
+            return
+        try:
+            written = write_uai(self.experiment.drawing.field, path, overwrite=True)
+        except Error as error:
+            self.complain(error)
+        else:
+            self.working.setText("Wrote " + " and ".join(file.name for file in written))
+
+    def take_drafts(self) -> None:
+        self.form.take_typed()
+
+    def compute(self, experiment: Graph) -> GraphOutcome:
+        began = time.perf_counter()
+
+        def check() -> None:
+            if self.lane.cancelled or (self.lane.overtaken and time.perf_counter() - began > PATIENCE):
+                raise _OvertakenError
+
+        with suppress(_OvertakenError):
+            return finish(experiment.steps(), check)
+        return self.outcome  # type: ignore[return-value]
+
+    def complain(self, error: Exception) -> None:
+        super().complain(error)
+        self._failed = not self.lane.busy and not self._fresh
+        self._draw_answers()
+
+    def set_experiment(self, experiment: Graph) -> None:
+        self._failed = False
+        super().set_experiment(experiment)
+
+    def set_look(self, exact_shown: bool, magnified: float) -> None:
+        self.schedule.magnify(magnified)
+        super().set_look(exact_shown, magnified)
+
+    def show_settings(self) -> None:
+        super().show_settings()
+        experiment, drawing = self.experiment, self.experiment.drawing
+        chain = experiment.scan != "direct"
+        self.example.set_value(
+            next(
+                (
+                    title
+                    for title, known in self._examples.items()
+                    if known.functions == drawing.functions
+                    and known.directed == drawing.directed
+                    and len(known.nodes) == len(drawing.nodes)
+                ),
+                None,
+            )
+        )
+        self.moralise.setVisible(drawing.directed)
+        self.to_end.setVisible(not experiment.finished)
+        self.undo.setEnabled(bool(self._earlier))
+        self.aim.set_value(experiment.averaging)
+        for control in (self.aim, self.knobs["tempering"]):
+            control.setEnabled(chain)
+        self.schedule.show_schedule(experiment.schedule, 0 if experiment.finished else experiment.until or 0)
+        self._show_drawing()
+
+    def draw(self, outcome: GraphOutcome) -> None:
+        self._show_drawing()
+
+    @property
+    def _fresh(self) -> bool:
+        return self.outcome is not None and self.outcome.field is self.experiment.drawing.field
+
+    def _show_drawing(self) -> None:
+        drawing = self.experiment.drawing
+        self.node = min(self.node or 0, len(drawing.nodes) - 1) if drawing.nodes else None
+        self.canvas.tool = next(name for name, switch in self.tools.items() if switch.isChecked())
+        self.hint.setText(TOOLS[self.canvas.tool])
+        self._tables.setCurrentIndex([switch.isChecked() for switch in self.views.values()].index(True))
+        self.form.show_node(None if self.node is None else drawing.nodes[self.node])
+        if (view := self._tables.currentWidget()) is self.nodes:
+            self.nodes.show_node(drawing, self.node, self.exact_shown)
+        elif view is self.cliques:
+            self.cliques.show_cliques(drawing)
+        elif view is self.joint:
+            self.joint.show_joint(drawing, self.exact_shown)
+        self._draw_answers()
+
+    def _draw_answers(self) -> None:
+        drawing, view = self.experiment.drawing, self._tables.currentWidget()
+        # While a new answer is on its way the last one stays, so that nothing flickers.
+        outcome = self.outcome if self.outcome and not self._failed else GraphOutcome(drawing.field)
+        fitting = outcome.field.sizes == drawing.field.sizes
+        picture = Picture(drawing, drawing.edges(), selected=self.node)
+        if drawing.directed and self.exact_shown:
+            picture.marriages = marriages(drawing.field)
+        if view is self.cliques:
+            picture.clique = self.cliques.scope
+        elif view is self.nodes and self.node is not None:
+            picture.blanket = drawing.field.neighbours(self.node)
+        if fitting:
+            picture.marginals, picture.states = outcome.marginals, outcome.states
+        self.canvas.set_picture(picture)
+        self.marginals.show_outcome(outcome, self.exact_shown)
+        self.figures.set_outcome(outcome, self.exact_shown)
+        draw_energy(self.energy, outcome, self.experiment.schedule.sweeps)
+        if fitting:
+            draw_marginals(self.bars, outcome, self.node)

@@ -1,0 +1,169 @@
+"""The tables beside the graph: neighbours and conditionals, clique functions, and marginals."""
+
+import math
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from mrfstudio.errors import SettingError
+from mrfstudio.fields.graph.field import Clique
+from mrfstudio.gui.controls import Choice, Line, Part, column, row
+from mrfstudio.gui.learn.graph.sheet import Sheet, Typed, configuration
+from mrfstudio.gui.words import typed_number
+from mrfstudio.lab.experiment import figure_text
+from mrfstudio.lab.graph import GraphOutcome
+from mrfstudio.lab.graph_drawing import Drawing, Scope
+
+Edit = Callable[[Drawing], Drawing]
+
+
+def typed_value(text: str) -> float:
+    """A number, a fraction such as 1/3, or −∞."""
+    if text.strip().lower().replace("−", "-") in ("-∞", "-inf", "-infinity"):
+        return -math.inf
+    above, slash, below = text.partition("/")
+    if slash and not typed_number(below):
+        raise SettingError(f"“{text.strip():.40}” is not a number.")
+    return typed_number(above) / (typed_number(below) if slash else 1)
+
+
+def _beside(listing: Sheet, heading: Part, table: Sheet) -> Part:
+    both = row(listing, column(heading, table, spacing=4), spacing=8)
+    both.setStretch(0, 2)
+    both.setStretch(1, 4)
+    return both
+
+
+class NodePanel(QWidget):
+    """Every node's neighbours, and the full conditional of one."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.listing, self.table = Sheet("Neighbours", by_row=True), Sheet("Full conditional")
+        self.heading = Line()
+        self.setLayout(column(_beside(self.listing, self.heading, self.table)))
+
+    def show_node(self, drawing: Drawing, node: int | None, exact_shown: bool) -> None:
+        field = drawing.field
+
+        def listed(index: int, _: int) -> str:
+            return f"{field.names[index]}: {field.title(field.neighbours(index))}"
+
+        self.listing.fill(["Neighbours"], len(field.names), listed, labels=1)
+        if node is None:
+            self.heading.clear()
+            self.table.clear()
+            return
+        self.listing.show_row(node)
+        name, blanket = field.names[node], field.neighbours(node)
+        given = " | " * bool(blanket) + field.title(blanket)[1:-1]
+        self.heading.setText(f"p({name} | all others) = p({name}{given})")
+
+        @cache
+        def conditional(row: int) -> list[str]:
+            values = dict(zip(blanket, configuration(field.shape_of(blanket), row), strict=True))
+            try:
+                return [figure_text(p) if exact_shown else "?" for p in field.full_conditional(node, values)]
+            except SettingError:
+                return ["never" if exact_shown else "?"] * field.sizes[node]
+
+        headers = [f"{name} = {state}" for state in field.variables[node].states]
+        self.table.fill_by_states(field, blanket, headers, lambda row, state: conditional(row)[state])
+
+
+class CliquePanel(QWidget):
+    """Every clique, and the function of one, to fill in."""
+
+    edited = Signal(object)
+    """An `Edit`."""
+    changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.listing, self.table = Sheet("Cliques", by_row=True), Sheet("Clique function")
+        self.heading = Line()
+        self.form = Choice(
+            [(False, "as h"), (True, "as exp h")],
+            "p(x) ∝ exp(Σ h). To rule a combination out, type -inf as h, or 0 as exp h.",
+        )
+        self.listing.setToolTip("A dot marks those whose function is not all zeros.")
+        self.scope: Scope = ()
+        self._scopes: list[Scope] = []
+        self._listed: object = None
+        heading = row(self.heading, self.form)
+        heading.setStretch(0, 1)
+        self.setLayout(column(_beside(self.listing, heading, self.table)))
+        self.listing.picked.connect(self._pick)
+        self.form.chosen.connect(self.changed)
+        self.table.cells.typed.connect(lambda typed: self.edited.emit(lambda d: self._with_typed(d, typed)))
+
+    def _pick(self, row: int) -> None:
+        self.scope = self._scopes[row]
+        self.changed.emit()
+
+    def show_cliques(self, drawing: Drawing) -> None:
+        field = drawing.field
+        if field is not self._listed:
+            self._listed, self._scopes = field, drawing.scopes()
+        scopes, filled = self._scopes, {clique.scope for clique in field.cliques if clique.h.any()}
+
+        def title(scope: Scope) -> str:
+            if not drawing.directed:
+                return field.title(scope)
+            return (
+                f"p({field.names[scope[-1]]}" + " | " * (len(scope) > 1) + f"{field.title(scope[:-1])[1:-1]})"
+            )
+
+        def listed(row: int, _: int) -> str:
+            return title(scopes[row]) + " •" * (scopes[row] in filled and not drawing.directed)
+
+        self.listing.fill(["Tables" if drawing.directed else "Cliques"], len(scopes), listed, labels=1)
+        self.form.setVisible(bool(scopes) and not drawing.directed)
+        if self.scope not in scopes:
+            self.scope = max(scopes, key=lambda scope: (scope in filled, len(scope)), default=())
+        self.heading.setText(title(self.scope) if self.scope else "")
+        self.table.clear() if not self.scope else self._show_function(drawing)
+
+    def _show_function(self, drawing: Drawing) -> None:
+        self.listing.show_row(self._scopes.index(self.scope))
+        try:
+            h = drawing.function(self.scope).h
+        except SettingError:
+            self.heading.setText("This clique's table would be too large.")
+            self.table.clear()
+            return
+        with np.errstate(over="ignore"):
+            values = (np.exp(h) if drawing.directed or self.form.value() else h).reshape(-1, h.shape[-1])
+        last = drawing.nodes[self.scope[-1]]
+        headers = [f"{last.name} = {state}" for state in last.states]
+
+        def cell(row: int, state: int) -> str:
+            return figure_text(values[row, state]).replace(",", "")
+
+        self.table.fill_by_states(drawing.field, self.scope[:-1], headers, cell, range(len(headers)))
+
+    def _with_typed(self, drawing: Drawing, typed: Typed) -> Drawing:
+        h = drawing.function(self.scope).h.copy()
+        for place, state, text in typed:
+            entry, value = (*configuration(h.shape[:-1], place), state), typed_value(text)
+            if drawing.directed:
+                drawing = drawing.with_probability(self.scope, entry, value)
+            else:
+                h[entry] = Clique.from_weights((), value).h if self.form.value() else value
+        return drawing if drawing.directed else drawing.with_function(Clique(self.scope, h))
+
+
+class MarginalPanel(Sheet):
+    def show_outcome(self, outcome: GraphOutcome, exact_shown: bool) -> None:
+        rows = [(node, state) for node, size in enumerate(outcome.field.sizes) for state in range(size)]
+
+        def cell(row: int, column: int) -> str:
+            figure = outcome.marginal(*rows[row])
+            return (figure.name, figure.estimate_text, figure_text(figure.exact))[column]
+
+        first = "Marginal" if outcome.temperature == 1 else f"Marginal at T = {outcome.temperature:g}"
+        headers = [first, "Estimate ± standard error", *["Exact"] * (exact_shown and bool(outcome.truth))]
+        self.fill(headers, len(rows), cell, labels=1)
