@@ -22,6 +22,14 @@ SIZES = 4  # the plane, and its copies at a half, a quarter and an eighth
 SIDE_GRIDS = 4  # sweeps spent on context planes, and on a stack's second opinions
 
 
+def _centre_and_unit(known: np.ndarray, sigma: float) -> tuple[float, float]:
+    """A typical value, and σ, raised if need be so that no square of a value in that unit overflows."""
+    if not known.size:
+        return 0.0, sigma or 1.0
+    centre = float(np.median(known[:: 1 + known.size // 10_000].astype(float)))
+    return centre, max(sigma, 1e-12 * (float(known.max()) - float(known.min())), 1e-45)
+
+
 class PatchSampler:
     """Arrays are (channel, z, row, column). Planes outside `wanted` only lend their patches to the others.
 
@@ -48,29 +56,28 @@ class PatchSampler:
     ) -> None:
         self._preset, self._prior = preset_named(preset), load_prior(prior)
         self._seed, self._threads = seed, threads
-        channels, depth, *self._shape = values.shape
+        channels, depth, height, width = values.shape
+        self._shape = height, width
         assert channels == (3 if colour else 1)
         self._wanted = range(depth)[wanted or slice(None)]
-        self.sites = channels * len(self._wanted) * values[0, 0].size
+        self.sites = channels * len(self._wanted) * height * width
 
         side = self._prior.side
-        self._correlations = [repeated(np.asarray(each), values.shape[2:], side) for each in correlation]
+        self._correlations = [repeated(np.asarray(each), self._shape, side) for each in correlation]
+        missing = ~np.isfinite(values) | (False if missing is None else missing)
         if min(self._shape) < side:
             growth = [(0, 0), (0, 0), *((0, max(0, side - length)) for length in self._shape)]
-            values = np.pad(values, growth, "wrap")
-            missing = None if missing is None else np.pad(missing, growth, "wrap")
-        self._missing = missing
+            values, missing = np.pad(values, growth, "wrap"), np.pad(missing, growth, "wrap")
+        self._missing = np.ascontiguousarray(missing)
 
-        self._noisy = np.array(values, np.float32, order="C")
-        planes = list(np.ndindex(channels, depth))
-        for plane in planes if missing is not None else ():
-            self._noisy[plane] = smoothly_filled(self._noisy[plane], self._holes(plane))
-        self._centre = self._noisy.mean(axis=(1, 2, 3), dtype=float, keepdims=True).astype(np.float32)
-        self._noisy -= self._centre
-        # Noise below the last bit of the pixels is no noise, and would overflow their squares.
-        least = np.maximum(1e-7 * np.abs(self._noisy).max(axis=(1, 2, 3)), 1e-36)
-        self._sigma = np.maximum(np.multiply(sigma, strength), least).astype(np.float32).reshape(-1, 1, 1, 1)
-        self._noisy /= self._sigma
+        self._noisy = np.empty(values.shape, np.float32)
+        self._centre, self._sigma = np.zeros((2, channels, 1, 1, 1))
+        for c in range(channels):
+            centre, unit = _centre_and_unit(values[c][~missing[c]], sigma[c] * strength)
+            self._centre[c], self._sigma[c] = centre, unit
+            for z in range(depth):
+                plane = np.where(missing[c, z], 0, (values[c, z].astype(float) - centre) / unit)
+                self._noisy[c, z] = smoothly_filled(plane.astype(np.float32), missing[c, z])
 
         self._pyramids: dict[tuple[int, ...], Pyramid] = {}
         self._splits: dict[tuple[int, ...], SplitPlane] = {}
@@ -99,24 +106,21 @@ class PatchSampler:
             return array[..., : self._shape[0], : self._shape[1]][..., rows, columns]
 
         if what == "std":
-            return part(self._spread()) * self._sigma
+            return (part(self._spread()) * self._sigma).astype(np.float32)
         if what == "sample":
             state = part(self._noisy).copy()
             for plane, pyramid in self._pyramids.items():
                 state[plane] -= part(pyramid.fine.drawn)
         else:
             state = part(self._mean())
-        return state * self._sigma + self._centre
-
-    def _holes(self, plane: tuple[int, ...]) -> np.ndarray:
-        return np.zeros((0, 0), bool) if self._missing is None else np.ascontiguousarray(self._missing[plane])
+        return (state * self._sigma + self._centre).astype(np.float32)
 
     def _prepare(self) -> Work:
-        depth = self._noisy.shape[1]
+        depth = len(self._noisy[0])
         for channel, correlation in enumerate(self._correlations):
             for z in range(depth) if self._preset.planes else self._wanted:
                 mixture = mixture_under(self._prior, correlation)
-                if (holes := self._holes((channel, z))).any():
+                if (holes := self._missing[channel, z]).any():
                     refining = refine(self._noisy[channel, z], holes, mixture, self._threads)
                     self._fill_variances[channel, z] = yield from refining
                 self._pyramids[channel, z] = self._pyramid(channel, z, self._noisy[channel, z])
@@ -135,11 +139,13 @@ class PatchSampler:
         if not self._pyramids:
             yield from self._prepare()
         early = sweep < SIDE_GRIDS
+        # Once a refit has taken over from the average, only the full size is still watched.
+        refitting = bool(self._preset.refit_after(sweep))
         planes = [
             (size, sweep)
             for (_, z), pyramid in self._pyramids.items()
             if early or z in self._wanted
-            for size in pyramid.sizes
+            for size in ([pyramid.fine] if refitting else pyramid.sizes)
         ]
         if early:
             planes += [(size, sweep + SIDE_GRIDS) for split in self._splits.values() for size in split.sizes]
@@ -185,6 +191,6 @@ class PatchSampler:
             for plane, pyramid in self._pyramids.items():
                 variance[plane] = self._splits.get(plane, pyramid).variance()
             for plane, extra in self._fill_variances.items():
-                variance[plane][self._holes(plane)] += extra
+                variance[plane][self._missing[plane]] += extra
             self._deviation = np.sqrt(variance, out=variance)
         return self._deviation

@@ -78,5 +78,10 @@ def refine(
         reached = visits > 0
         image.ravel()[holes[reached]] += sums[reached] / weights[reached]
         variances[reached] = visits[reached] / weights[reached]
+        # The depths of a hole follow its rim, or a step would show between them.
+        deep = np.zeros_like(missing)
+        deep.ravel()[holes[visits <= GRIDS // 2]] = True
+        if deep.any():
+            image[:] = smoothly_filled(image, deep)
     plane[:] = image
     return CALIBRATION * np.maximum(variances - 1, 0)

@@ -148,7 +148,10 @@ class GridSweeps:
         )
         before = self._labels
         self._labels = np.concatenate(self._shapes).reshape(self._corners.shape)[np.ix_(*covering)]
-        return np.array([*self._energies, np.count_nonzero(before != self._labels), before.size])
+        overlap = (
+            self._corners.size * side**2 / self.noisy.size
+        )  # at the borders, and it varies with the grid
+        return np.array([*self._energies / overlap, np.count_nonzero(before != self._labels), before.size])
 
     def _band(
         self, corners: np.ndarray, log_weights: np.ndarray, temperature: float, key: np.uint64

@@ -7,12 +7,13 @@ from mrfstudio.fields.patch.mixture import mixture_under
 from mrfstudio.fields.patch.prior import Prior
 from mrfstudio.sampling.patch_grid import GridSweeps
 
-SURE = 0.3  # a posterior variance, over the noise's, at which half of a coarse result's detail is trusted
+SURE = 0.35  # a posterior variance, over the noise's, at which half of a coarse result's detail is trusted
 
 
 def shrunk(plane: np.ndarray) -> np.ndarray:
     """The means of 2 × 2 blocks. An odd last row or column is counted twice."""
-    even = np.pad(plane, [(0, length % 2) for length in plane.shape], "edge")
+    odd = [(0, length % 2) for length in plane.shape]
+    even = np.pad(plane, odd, "edge") if np.any(odd) else plane
     rows = even[::2] + even[1::2]
     return (rows[:, ::2] + rows[:, 1::2]) / 4
 
@@ -58,7 +59,7 @@ class Pyramid:
         return with_low_band(fine, self.coarse.removed() * self._sigma, self.coarse.fine.variance())
 
     def variance(self) -> np.ndarray:
-        """Of the estimate's error. The constants make 90 % intervals cover 90 % of held-out training pixels."""
+        """Of the estimate's error. The constants make 90 % intervals cover 91 % of held-out training pixels."""
         fine = self.fine.variance()
         coarse = enlarged(self.coarse.fine.variance(), fine.shape) if self.coarse else fine
-        return 0.92 * np.sqrt(fine) * coarse**0.86
+        return 0.9 * np.sqrt(fine) * coarse**0.86

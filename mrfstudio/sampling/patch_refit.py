@@ -72,8 +72,8 @@ def _tile(
     (z, tops, lefts), side = tile, refit.side
     box = (
         slice(max(0, z - context), z + context + 1),
-        slice(max(0, tops[0] - refit.window[0] // 2), tops[-1] + refit.window[0] // 2 + side),
-        slice(max(0, lefts[0] - refit.window[1] // 2), lefts[-1] + refit.window[1] // 2 + side),
+        _searched(tops, refit.window[0], side, noisy.shape[2]),
+        _searched(lefts, refit.window[1], side, noisy.shape[3]),
     )
     channels, planes, rows, columns = estimate[:, *box].shape
     padded = channels, planes, rows + 1, max(columns, refit.window[1] + side) + WIDTH
@@ -104,6 +104,12 @@ def _tile(
             pilot[c], residual[c], groups, precision, window, ridge, inertia, changes[c], weights[c], work
         )
     return box, changes[inside], weights[inside]
+
+
+def _searched(places: np.ndarray, window: int, side: int, length: int) -> slice:
+    """What the windows around these places cover. A window is moved inwards at a border."""
+    first, last = np.clip(places[[0, -1]] - window // 2, 0, max(0, length - side + 1 - window))
+    return slice(first, last + window + side - 1)
 
 
 def _precision(correlation: np.ndarray, side: int) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 from mrfstudio.sampling.patch_pyramid import Pyramid, blurred, enlarged, shrunk
 
 UNLIKE = 0.1  # the planes' mean square difference, over the noise's variance, that halves this opinion's odds
+CALIBRATION = 0.45  # where planes match, the refits shrink the error further
 
 
 class SplitPlane:
@@ -36,7 +37,7 @@ class SplitPlane:
     def variance(self) -> np.ndarray:
         split = self._share * self._mean.variance() + (1 - self._share) * self._difference.variance()
         own = self._alone.variance()
-        return own + self._weight(self._difference.removed()) * (split - own)
+        return own + self._weight(self._difference.removed()) * (CALIBRATION * split - own)
 
     def _weight(self, apart: np.ndarray) -> np.ndarray:
         """High where this opinion is the surer and the planes match. `apart` is the difference's noise."""

@@ -1,15 +1,18 @@
 """Pieces of a patch sweep on a pool of threads, and the padded arrays that the kernels read."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
 
 from mrfstudio.kernels.patch.lanes import WIDTH
 
-Piece, Outcome = TypeVar("Piece"), TypeVar("Outcome")
+Piece = TypeVar("Piece")
+Outcome = TypeVar("Outcome")
 Work = Generator[None, None, None]
 
 
@@ -30,12 +33,13 @@ def in_order(work: Callable[[Piece], Outcome], pieces: Iterable[Piece], threads:
 
 def scratch(*shape: int) -> np.ndarray:
     """Zeros that start on a cache line, with room after them for a kernel's last sixteen lanes."""
-    size = int(np.prod(shape))
+    size = math.prod(shape)
     room = np.zeros(size + 3 * WIDTH, np.float32)
     start = -room.ctypes.data // 4 % WIDTH
     return room[start : start + size].reshape(shape)
 
 
+@cache
 def taper(side: int, edge: float) -> np.ndarray:
     """Weights for a patch's pixels, falling towards `edge` at its sides, in rows of sixteen lanes."""
     line = edge + (1 - edge) * np.sin(np.pi * (np.arange(side) + 0.5) / side)

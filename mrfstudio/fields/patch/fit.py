@@ -47,8 +47,8 @@ def fit_prior(
     steps = [size for size in sizes for _ in range(STEPS_PER_SIZE)] + [shapes] * LAST_STEPS
     prior = None
     for step, size in enumerate(steps):
-        batch = patches if step == len(steps) - 1 else _some(patches, size * BATCH_PER_SHAPE, random)
-        batch = _turned(batch, side, random)
+        count = len(patches) if step == len(steps) - 1 else size * BATCH_PER_SHAPE
+        batch = _turned(_some(patches, count, random), side)
         labels = np.zeros(len(batch), int) if prior is None else _classify(batch, prior, random)
         prior = _maximise(batch, _split(batch, labels, size))
         if progress:
@@ -101,14 +101,12 @@ def _patches_of(image: np.ndarray, side: int, random: np.random.Generator) -> np
     return np.concatenate(found)
 
 
-def _turned(patches: np.ndarray, side: int, random: np.random.Generator) -> np.ndarray:
-    """The patches, each in one of its eight orientations."""
+def _turned(patches: np.ndarray, side: int) -> np.ndarray:
+    """Shuffled patches, an eighth of them in each of the eight orientations."""
     square = np.arange(side * side).reshape(side, side)
     orders = [np.rot90(face, turns).ravel() for face in (square, square.T) for turns in range(4)]
     parts = np.array_split(patches, 8)
-    return np.concatenate(
-        [part[:, order] for part, order in zip(parts, random.permutation(orders), strict=True)]
-    )
+    return np.concatenate([part[:, order] for part, order in zip(parts, orders, strict=True)])
 
 
 def _classify(patches: np.ndarray, prior: Prior, random: np.random.Generator) -> np.ndarray:

@@ -14,7 +14,7 @@ from mrfstudio.kernels.patch.lanes import WIDTH
 from mrfstudio.kernels.patch.weighing import SCALES, SCREENED, SCREENED_BELOW
 
 FAINTEST = 0.03  # an axis with less than this share of the noise's variance is taken to hold no signal
-SCREEN_FAINTEST = 0.5  # the same, when shapes are only being shortlisted
+SCREEN_FAINTEST = 1.0  # the same, when shapes are only being shortlisted
 SCREEN_RANKS = (4, 8, 12)
 
 

@@ -55,7 +55,7 @@ class Preset:
 PRESETS = {
     "fast": Preset(3, 0, (Refit(10, 32, 10, 0.3, 0.6, 0.2, 0.8, (32, 32)),)),
     "balanced": Preset(
-        6,
+        5,
         CONTEXT_PLANES,
         (
             Refit(12, 32, 9, 0.35, 1.05, 0.1, 0.8, (48, 32)),

@@ -95,7 +95,7 @@ def average(
                 area,
                 rank,
             )
-        doubts[n] = total(doubt)
+        doubts[n] = total(doubt) * (f32(1) + SLACK)
 
 
 @kernel

@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 16
-Lanes = Pointer = Any  # both exist only inside kernels
+Pointer = Any  # exists only inside kernels
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _VECTOR = ir.VectorType(_FLOAT, WIDTH)
@@ -142,7 +142,7 @@ def transpose_block(typing: Any, target: Any, target_step: Any, source: Any, sou
         def row(start: Any, step: Any, index: int) -> Any:
             return _address(builder, start, builder.mul(step, step.type(index)), eight)
 
-        rows = [builder.load(row(*arguments[2:], i), align=4) for i in range(8)]
+        rows = [builder.load(row(arguments[2], arguments[3], i), align=4) for i in range(8)]
         for bit in (1, 2, 4):
             upper = _order([j + 8 - bit if j & bit else j for j in range(8)])
             lower = _order([j + 8 if j & bit else j + bit for j in range(8)])
@@ -151,7 +151,7 @@ def transpose_block(typing: Any, target: Any, target_step: Any, source: Any, sou
                 for i in range(8)
             ]
         for i in range(8):
-            builder.store(rows[i], row(*arguments[:2], i), align=4)
+            builder.store(rows[i], row(arguments[0], arguments[1], i), align=4)
 
     return types.void(target, types.intp, source, types.intp), build
 

@@ -117,6 +117,6 @@ def find_groups(
         group = skip(pointer(groups), n * groups.shape[1])
         _pick_nearest(group, pointer(distances), layers * window, groups.shape[1])
         for i in range(groups.shape[1]):
-            layer, place = divmod(np.uint32(group[i]), np.uint32(window))
+            above, place = divmod(np.uint32(group[i]), np.uint32(window))
             down, across = divmod(place, np.uint32(reach_columns))
-            group[i] = origin + layer * plane + down * step + across
+            group[i] = origin + above * plane + down * step + across

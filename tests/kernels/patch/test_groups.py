@@ -1,0 +1,71 @@
+"""Matching and refitting, against brute force and linear algebra."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
+
+from mrfstudio.fields.patch.correlation import patch_covariance
+from mrfstudio.kernels.patch.matching import find_groups
+from mrfstudio.kernels.patch.refit import filter_groups
+from mrfstudio.sampling.patch_work import scratch, taper
+
+
+@given(
+    depth=st.integers(1, 3),
+    height=st.integers(16, 50),
+    width=st.integers(16, 60),
+    side=st.sampled_from([6, 8, 10]),
+    levels=st.sampled_from([1, 2, 100]),
+    seed=st.integers(0, 99),
+)
+def test_a_group_is_the_nearest_patches_of_its_window(depth, height, width, side, levels, seed):
+    random = np.random.default_rng(seed)
+    image = random.integers(levels, size=(depth, height, width))  # few levels give many ties
+    guide = scratch(depth, height + 1, 96)
+    guide[:, :height, :width] = image
+    patches = sliding_window_view(image, (side, side), (1, 2))
+    z, top, left = reference = random.integers(patches.shape[:3])
+    groups = np.empty((1, 32), np.int64)
+    find_groups(guide, (height, width), reference[None], side, (1, 16, 32), groups, scratch(3 * 16 * 32))
+
+    distances = np.square(patches - patches[z, top, left]).sum(axis=(3, 4))
+    row = np.clip(top - 8, 0, max(0, patches.shape[1] - 16))
+    column = np.clip(left - 16, 0, max(0, patches.shape[2] - 32))
+    window = distances[max(0, z - 1) : z + 2, row : row + 16, column : column + 32]
+    assert len(set(groups[0])) == 32
+    assert np.ravel_multi_index(reference, guide.shape) in groups
+    assert sorted(distances[np.unravel_index(groups[0], guide.shape)]) == sorted(window.ravel())[:32]
+
+
+@pytest.mark.parametrize("correlation", [None, np.outer([0.3, 1, 0.3], [0.2, 1, 0.2])])
+@pytest.mark.parametrize(("side", "count"), [(6, 16), (10, 32), (12, 32)])
+def test_a_group_is_filtered_by_the_gaussian_posterior_mean(side, count, correlation):
+    random, area, ridge, inertia = np.random.default_rng(0), side * side, 20.0, 3.0
+    x, d = random.normal(size=(count, 5)) @ random.normal(size=(5, area)), random.normal(size=(count, area))
+    estimate, residual, changes, weights = (scratch(1, count * side, 32) for _ in range(4))
+    estimate[0, :, :side], residual[0, :, :side] = x.reshape(-1, side), d.reshape(-1, side)
+    noise = np.eye(area) if correlation is None else patch_covariance(correlation, side)
+    precision = np.empty((0, 0)) if correlation is None else np.pad(np.linalg.inv(noise), (0, -area % 16))
+    filter_groups(
+        estimate,
+        residual,
+        np.arange(count)[None] * side * 32,
+        precision.astype(np.float32),
+        taper(side, 0.5),
+        np.float32(ridge),
+        np.float32(inertia),
+        changes,
+        weights,
+        scratch(200, 200),
+    )
+
+    centred, noisy = x - x.mean(axis=0), x + d
+    signal = centred.T @ centred / ridge
+    gain = np.linalg.solve(signal + noise, signal)
+    passed = np.trace(gain @ gain)
+    mean = x.mean(axis=0) + d.mean(axis=0) * passed / (passed + inertia)
+    found = x + (changes[0, :, :side] / weights[0, :, :side]).reshape(count, area)
+    np.testing.assert_allclose(found, mean + (noisy - noisy.mean(axis=0)) @ gain, atol=2e-3)
+    assert not weights[0, :, side:].any()
