@@ -34,7 +34,8 @@ class PatchSampler:
     """Arrays are (channel, z, row, column). Planes outside `wanted` only lend their patches to the others.
 
     `sigma` and `correlation` describe each channel's noise, and `strength` multiplies σ. With `colour`, the
-    channels are luminance and two chromas. Every sweep counts towards the mean, tallied or not.
+    channels are luminance and two chromas, and luminance says which patches are similar; otherwise they
+    are restored apart. Every sweep counts towards the mean, tallied or not.
     """
 
     batch = 1
@@ -55,10 +56,9 @@ class PatchSampler:
         wanted: slice | None = None,
     ) -> None:
         self._preset, self._prior = preset_named(preset), load_prior(prior)
-        self._seed, self._threads = seed, threads
+        self._colour, self._seed, self._threads = colour, seed, threads
         channels, depth, height, width = values.shape
         self._shape = height, width
-        assert channels == (3 if colour else 1)
         self._wanted = range(depth)[wanted or slice(None)]
         self.sites = channels * len(self._wanted) * height * width
 
@@ -160,17 +160,11 @@ class PatchSampler:
         if place is None:
             return
         estimate = self._last_refit if place and self._last_refit is not None else self._average()
-        refit = self._preset.refits[place]
-        self._last_refit = yield from refitted(
-            self._noisy,
-            estimate,
-            self._correlations,
-            refit,
-            self._wanted,
-            self._preset.planes,
-            3 * place,
-            self._threads,
-        )
+        search = self._preset.refits[place], self._wanted, self._preset.planes, 3 * place, self._threads
+        parts = []
+        for c in [slice(None)] if self._colour else [slice(c, c + 1) for c in range(len(estimate))]:
+            parts.append((yield from refitted(self._noisy[c], estimate[c], self._correlations[c], *search)))
+        self._last_refit = np.concatenate(parts)
         if place + 1 >= self._passes:
             self._best_refit, self._passes = self._last_refit, place + 1
 

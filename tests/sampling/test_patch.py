@@ -39,7 +39,6 @@ def sampler_for(values, sigma=20.0, missing=None, correlation=WHITE, preset="bal
         missing,
         [sigma] * channels,
         [correlation] * channels,
-        colour=channels == 3,
         preset=preset,
         **options,
     )
@@ -133,7 +132,7 @@ def test_one_huge_pixel_spoils_no_others():
 def test_a_flat_image_of_any_shape_stays_flat(shape, share, sigma):
     missing = np.random.default_rng(0).random(shape) < share
     missing[:, 0, 0, 0] = False
-    sampler = run(np.where(missing, np.nan, -4.5), sigma, missing)
+    sampler = run(np.where(missing, np.nan, -4.5), sigma, missing, colour=shape[0] == 3)
     np.testing.assert_allclose(sampler.read("mean"), np.full(shape, -4.5, np.float32), atol=1e-4, strict=True)
     assert np.isfinite(sampler.read("std")).all()
 
@@ -157,10 +156,12 @@ def test_correlated_noise_goes_when_it_is_described():
     assert told < 0.6 * rms(restored(noisy, 10) - scene())
 
 
-def test_chroma_gains_from_the_groups_of_luminance():
+def test_chroma_gains_from_luminance_and_other_channels_stay_apart():
     clean = np.stack([2 * scene(), 0.3 * scene(), -0.3 * scene()])[:, None]
     noisy = noised(clean)
-    assert rms(restored(noisy)[1] - clean[1]) < 0.97 * rms(restored(noisy[1]) - clean[1])
+    alone = restored(noisy[1])
+    assert rms(restored(noisy, colour=True)[1] - clean[1]) < 0.97 * rms(alone - clean[1])
+    np.testing.assert_array_equal(restored(noisy)[1], alone)
 
 
 @pytest.mark.parametrize("sigma", [1e-3, 5])
