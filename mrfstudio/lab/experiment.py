@@ -28,6 +28,14 @@ def raised(power: int) -> str:
     return str(power).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
 
 
+def power_of_ten(power: float) -> str:
+    """A count, which may be too large for a float."""
+    if power < 6:
+        return f"{10**power:,.0f}"
+    mantissa, carry = f"{10 ** (power % 1):.1e}".split("e")
+    return f"{mantissa} × 10{raised(int(power) + int(carry))}"
+
+
 @dataclass(frozen=True)
 class Figure:
     """An estimate, with its standard error and the exact answer where there are any."""

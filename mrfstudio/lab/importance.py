@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from mrfstudio.lab.density import FARTHEST, OnDensity
-from mrfstudio.lab.experiment import Figure, Outcome, figure_text
+from mrfstudio.lab.experiment import Figure, Outcome, figure_text, power_of_ten
 from mrfstudio.lab.quadrature import integrate
 
 POOL = 60_000
@@ -101,9 +101,7 @@ class Weighted(Outcome):
             )
         if self.experiment.question == "tail" and 0 < self.exact < 0.01 and self.exact_error:
             direct = self.exact * (1 - self.exact) / self.exact_error / self.exact_error
-            return (
-                f"Drawing from p itself would take {figure_text(float(f'{direct:.2g}'))} draws to do as well."
-            )
+            return f"Drawing from p itself would take {power_of_ten(math.log10(max(direct, 1)))} draws to do as well."
         return ""
 
 

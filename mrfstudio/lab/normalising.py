@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from mrfstudio.lab.density import Density, OnDensity
-from mrfstudio.lab.experiment import Figure, Outcome, raised
+from mrfstudio.lab.experiment import Figure, Outcome, power_of_ten
 from mrfstudio.lab.quadrature import integrate
 
 MAX_POINTS, MAX_DRAWS, REPEATS = 1000, 10_000, 40
@@ -29,13 +29,6 @@ def relative_variance(density: Density) -> float:
     """Of the estimate of Z from one uniform draw: width ∫p² − 1, with p normalised."""
     squared = integrate(lambda x: 2 * (density.log(x) - density.log_z), density.low, density.high)
     return max(density.width * math.exp(squared.log_total) - 1, 0)
-
-
-def power_of_ten(power: float) -> str:
-    if power < 6:
-        return f"{10**power:,.0f}"
-    mantissa, carry = f"{10 ** (power % 1):.1e}".split("e")
-    return f"{mantissa} × 10{raised(int(power) + int(carry))}"
 
 
 @dataclass(frozen=True, eq=False)

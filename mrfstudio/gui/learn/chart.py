@@ -50,7 +50,8 @@ class ChartAxis(Axis):
         return super().boundingRect().adjusted(-room, -room, room, room)
 
     def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
-        levels = super().tickValues(low, high, size * 1.15 / self.magnified)
+        most = 210 if self.orientation == "left" else 900
+        levels = super().tickValues(low, high, min(size * 1.15 / self.magnified, most))
         if self.whole and not self.decades:
             return [(step, [tick for tick in ticks if tick == round(tick)]) for step, ticks in levels]
         return levels
@@ -173,7 +174,7 @@ class Chart(Plot):
         low, high = self._window[1]
         curve.setData(
             across,
-            up.clip(low - 50 * (high - low), high + 50 * (high - low)),
+            np.where(abs(up - low) < 1e4 * (high - low), up, np.nan),  # Qt cannot stroke farther.
             name=name.lstrip("_"),
             pen=pen if width else None,
             brush=ink(colour, fill) if fill else None,

@@ -34,7 +34,8 @@ class Figures(QFrame):
                 texts = figure.name, figure.estimate_text, figure.exact_text * exact_shown
                 for part, text in zip(parts, texts, strict=True):
                     part.setText(text)
-                self._row.setStretch(place, max(len(figure.name), 16))
+                letters = max(len(figure.name), len(texts[1]) + 3, 14, self._row.stretch(place))
+                self._row.setStretch(place, letters)
                 parts[1].setVisible(bool(texts[1]))
         self.sentence.setText(f"{outcome.verdict()} {outcome.answer() * exact_shown}".strip())
         self.sentence.setVisible(bool(self.sentence.text()))

@@ -87,7 +87,7 @@ class ImportancePage(DensityPage[Importance, Weighted]):
         plain, normalised = (estimates[counts - 1] for estimates in outcome.running())
         late = counts >= min(10, len(x) / 10)
         # Self-normalising is of no use for a rare event, and would squash what is.
-        wild = tail and not outcome.normalised[0] < 5 * outcome.plain[0]
+        wild = tail and not (normalised[late] < 5 * outcome.plain[0]).all()
         exact = [outcome.exact] * self.exact_shown
         heights = span(plain[late], [] if wild else normalised[late], exact, room=0.25)
         with self.running.showing((1, max(len(x), 10)), heights) as chart:

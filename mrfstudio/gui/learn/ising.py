@@ -25,8 +25,9 @@ class IsingPage(Page[Ising, Magnet]):
     kind = Ising
     introduction = (
         "This is the prior that restores two-valued images, with no data: neighbours prefer to agree. Below "
-        "T = 2.269 one colour takes over; above it, neither does. Near that point patches of every size "
-        "appear, and Gibbs slows to a crawl, while Swendsen-Wang flips whole clusters. Drag T through it."
+        "a critical temperature one colour takes over; above it, neither does. Near that point patches of "
+        "every size appear, and Gibbs slows to a crawl, while Swendsen-Wang flips whole clusters. Drag T "
+        "through it."
     )
 
     def build(self) -> None:

@@ -6,8 +6,6 @@ from mrfstudio.gui.learn.chart import Chart
 from mrfstudio.gui.learn.density_page import DensityPage
 from mrfstudio.lab.normalising import ALL_OF_TIME, MAX_DRAWS, Constants, Normalising, midpoints
 
-SMALLEST_ERROR = 1e-6
-
 
 class NormalisingPage(DensityPage[Normalising, Constants]):
     kind = Normalising
@@ -36,15 +34,15 @@ class NormalisingPage(DensityPage[Normalising, Constants]):
             chart.bars("a bar at each grid point", places, np.exp(density.log(places)), width, "link", 0.45)
             chart.line("the formula", density.grid, curve, "text", 1.6)
 
-        with self.errors.showing((1, 1.2 * MAX_DRAWS), (0.2 * SMALLEST_ERROR, 10)) as chart:
-            chart.line("grid", errors.points, errors.grid_errors.clip(SMALLEST_ERROR), "link")
+        with self.errors.showing((1, 1.2 * MAX_DRAWS), (2e-9, 10)) as chart:
+            chart.line("grid", errors.points, errors.grid_errors, "link")
             chart.line("random", errors.draws, errors.random_errors, "warm")
             chart.line("1/√N law", errors.draws, np.sqrt(errors.variance / errors.draws), "green", exact=True)
             for name, count, estimate, colour in (
                 ("_this grid", outcome.points, outcome.grid, "link"),
                 ("_these draws", outcome.draws, outcome.random, "warm"),
             ):
-                error = max(abs(estimate / density.z - 1), SMALLEST_ERROR)
+                error = abs(estimate / density.z - 1)
                 chart.points(name, count, error, colour, 12, exact=True)
 
         dimensions, here = np.linspace(1, max(30, outcome.dimensions), 100), np.array([outcome.dimensions])

@@ -50,7 +50,7 @@ class TemperaturePage(DensityPage[Temperature, Climbs]):
         starts = next(iter(outcome.paths.values()))[:1]
         lowest = max(floor, min(logs.max() - 12, density.log(starts)[0] - 2), logs.min())
         with self.hill.showing(span(ends, room=0.015), span([lowest, logs.max()], room=0.12)) as chart:
-            chart.line("_log p", x, np.maximum(logs, floor), "muted")
+            chart.line("_log p", x, logs, "muted")
             if outcome.blur:
                 chart.line("blurred log p", x, blurred_log(density, outcome.blur)(x), "warm", dashed=True)
             chart.handle("start", starts[0], max(density.log(starts)[0], lowest), "text", self._move_start)
