@@ -43,6 +43,7 @@ class Plot(pg.PlotWidget):
     _colours: Colours | None = None
 
     def __init__(self) -> None:
+        theme()  # Making it restyles every widget, which must not happen to one half built.
         self.left, self.bottom = Axis("left", maxTickLength=0), Axis("bottom", maxTickLength=0)
         super().__init__(
             axisItems={"left": self.left, "bottom": self.bottom}, enableMenu=False, background=None
@@ -78,7 +79,7 @@ class Plot(pg.PlotWidget):
         return dots
 
     def changeEvent(self, event: QEvent) -> None:
-        if self._colours not in (None, theme().colours):
+        if self._colours and self._colours != theme().colours:
             self.recolour()
         super().changeEvent(event)
 

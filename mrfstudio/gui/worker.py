@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 FRAMES_A_SECOND = 28
 FRAME_SHARE, FULL_FRAME_SHARE = 0.12, 0.02
 """At full speed, the most of the time to spend on reading the live sample, and on reading the rest."""
+MAX_FULL_FRAME_GAP = 2.0
 
 
 class Order:
@@ -142,11 +143,13 @@ class _Shift:
                 order.drawn = order.frame_wanted = False
             # Counted from when it was due, so that steps a little shorter than a frame do not halve the rate.
             self._frame_due = max(self._frame_due + 1 / FRAMES_A_SECOND, now)
+            worked = time.thread_time()
             watch, traces, self._traces, self._news = order.watch, self._traces, [], False
             self._worker.reported.emit(order, Report(self._progress, traces, watch and watch(full)))
-            spent = time.monotonic() - now
+            # Waiting for a busy computer is not the frame's cost, and Windows counts work only coarsely.
+            spent = min(time.monotonic() - now, time.thread_time() - worked)
             if now >= self._full_due:
-                self._full_due = now + spent / FULL_FRAME_SHARE
+                self._full_due = now + min(spent / FULL_FRAME_SHARE, MAX_FULL_FRAME_GAP)
             elif not full:
                 self._frame_due = max(self._frame_due, now + spent / FRAME_SHARE)
 
