@@ -115,6 +115,11 @@ class Blocks:
         """The mean spectrum of the blocks with these indices."""
         return np.square(self.coefficients[chosen]).mean(axis=0, dtype=float)
 
+    def kurtosis(self, chosen: np.ndarray) -> np.ndarray:
+        """Of each coefficient over these blocks: 3 if it is Gaussian, and as strong in all."""
+        squares = np.square(self.coefficients[chosen], dtype=float)
+        return np.mean((squares / (squares.mean(axis=0) + 1e-30)) ** 2, axis=0)
+
     def pixels(self, chosen: np.ndarray) -> np.ndarray:
         """The pixels of the blocks with these indices, a row each."""
         patches = cut(self.planes, self.shape, self.shape)[np.unravel_index(chosen, self.grid)]

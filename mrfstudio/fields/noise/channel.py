@@ -9,10 +9,10 @@ import numpy as np
 from mrfstudio.fields.noise import impulses
 from mrfstudio.fields.noise.banding import measure_banding, without_banding
 from mrfstudio.fields.noise.blocks import FINE, Blocks
-from mrfstudio.fields.noise.curve import Curve, fit_curve, photon_share
+from mrfstudio.fields.noise.curve import Curve, fit_curve, level_curve, photon_share
 from mrfstudio.fields.noise.model import Noise
 from mrfstudio.fields.noise.sample import Sample
-from mrfstudio.fields.noise.spectrum import WHITE, Spectrum, measure_spectrum
+from mrfstudio.fields.noise.spectrum import JPEG_KEEPS, WHITE, Spectrum, measure_spectrum
 from mrfstudio.fields.noise.transform import FEW_PHOTONS, Transform
 
 
@@ -28,6 +28,8 @@ class Channel:
     def fit(cls, sample: Sample, band: tuple[float, float] = FINE) -> Self:
         blocks = replace(Blocks.of(sample.planes, sample.missing), fine=band)
         curve, blocks = fit_curve(blocks, blocks.share(sample.at_floor), blocks.share(sample.at_ceiling))
+        if curve and band == JPEG_KEEPS:
+            curve = level_curve(curve.points)  # this band holds too much texture to show a trend
         return cls(sample, blocks, curve)
 
     @cached_property

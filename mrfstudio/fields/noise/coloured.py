@@ -14,6 +14,7 @@ WIDE = 2 * SIDE
 REACH = 10
 RADIUS = np.hypot(*frequencies(WIDE, WIDE))
 BLOCK_RADIUS = np.hypot(*frequencies(SIDE, SIDE))
+LOW = (BLOCK_RADIUS > 0.2) & (BLOCK_RADIUS < 0.4)
 EDGES = np.array([0.05, 0.1, 0.15, 0.22, 0.32, 0.45, 0.6, 0.8, 1.0, 1.5])
 """Of the rings in which a wide block's coefficients are pooled, where Nyquist's frequency is 1."""
 MIDDLES = np.sqrt(EDGES[1:] * EDGES[:-1])
@@ -29,6 +30,11 @@ class Evidence(NamedTuple):
     """Over the flattest third."""
     contrast: float
     """The variance of the whole picture."""
+
+    @property
+    def compressed(self) -> bool:
+        """JPEG rounds most fine coefficients to zero, and the rest to large steps."""
+        return self.kurtosis[BLOCK_RADIUS > 0.8].mean() > max(8, 2 * self.kurtosis[LOW].mean())
 
 
 class Coloured(NamedTuple):
@@ -74,6 +80,10 @@ def _with_rings(spectrum: np.ndarray, rings: np.ndarray) -> np.ndarray:
     return np.r_[rings[0], (spectrum * (rings / _rings(spectrum))[RING])[1:]]
 
 
+def capped(spectrum: np.ndarray, most: float) -> np.ndarray:
+    return _with_rings(spectrum, np.minimum(_rings(spectrum), most))
+
+
 def compressed_chroma(spectra: list[np.ndarray], power: float, variance: float) -> np.ndarray:
     """The coarse noise that is left in a chroma, given the luminance noise's low-frequency power and variance.
 
@@ -99,7 +109,7 @@ def find_coloured(spectra: list[np.ndarray], evidence: Evidence, chroma: bool = 
     tilts = (slope[: steepest - 1] + slope[1:steepest]) / 2
     shoulder = 1 + int(np.argmin(tilts - 0.15 * np.arange(len(tilts))))
     # Few textures end as abruptly as filtered noise does, or are as level as compressed white noise.
-    abrupt = slope[steepest] > 4.6
+    abrupt = slope[steepest] > 4.6 and (chroma or not evidence.compressed)
     level = slope[3:6].mean() < 0.6 or abs(slope[4]) < 0.3
     if tilts[shoulder - 1] > min(3.0 if chroma else 1.8 if abrupt else 1.25, slope[steepest] - 0.7):
         return None
@@ -123,7 +133,7 @@ def find_coloured(spectra: list[np.ndarray], evidence: Evidence, chroma: bool = 
     stake = spectrum.mean() / evidence.contrast
     if level and slope[steepest] > 1.5 and stake < 0.05:
         # Compression leaves only the lowest frequencies near to Gaussian.
-        is_noise = evidence.kurtosis[(BLOCK_RADIUS > 0.2) & (BLOCK_RADIUS < 0.4)].mean() < 5.5
+        is_noise = evidence.kurtosis[LOW].mean() < 5.5
     else:
         is_noise = _is_even_and_gaussian(evidence, band, stake, abrupt, level)
     return Coloured(spectrum, band) if is_noise else None

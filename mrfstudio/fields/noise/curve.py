@@ -157,9 +157,13 @@ def _robust(design: np.ndarray, points: Points, slack: float = 0.0) -> tuple[np.
     return solution, np.linalg.norm(inverse, axis=1)
 
 
+def level_curve(points: Points) -> Curve:
+    """The best variance that does not depend on brightness."""
+    return Curve(points, float(_robust(np.ones((len(points.variance), 1)), points)[0][0]))
+
+
 def _fit(points: Points) -> Curve:
-    brightness = points.brightness
-    curve = Curve(points, float(_robust(np.ones((len(brightness), 1)), points)[0][0]))
+    brightness, curve = points.brightness, level_curve(points)
     if len(brightness) < 4:
         return curve
     # Variances far below one photon's say little about the gain, however many bins have them.

@@ -111,7 +111,9 @@ class Stabilised:
             plane = np.clip(plane, floor, ceiling)
             if not transform.linear:
                 centred, _, holes = self._plane(c, pixels[c, z], absent)
-                plane = np.clip(_with_light_of(centred, ~holes, plane, noise, transform.sigma), floor, ceiling)
+                plane = np.clip(
+                    _with_light_of(centred, ~holes, plane, noise, transform.sigma), floor, ceiling
+                )
             result[c, z] = plane + noise.centre
             if noise.ceiling is not None:
                 result[c, z][_saturated(pixels[c, z] == noise.ceiling, absent)] = noise.ceiling
@@ -138,7 +140,9 @@ def _patch_lone_channels(values: np.ndarray, holes: np.ndarray) -> None:
     holes[:] = holes.any(axis=0)
 
 
-def _with_light_of(noisy: np.ndarray, known: np.ndarray, restored: np.ndarray, noise: Noise, sigma: float) -> np.ndarray:
+def _with_light_of(
+    noisy: np.ndarray, known: np.ndarray, restored: np.ndarray, noise: Noise, sigma: float
+) -> np.ndarray:
     """Give each neighbourhood back the sum that it had.
 
     The inverse is exact only for Poisson counts and a perfect estimate. What is left over is shared out

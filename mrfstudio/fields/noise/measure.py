@@ -49,8 +49,10 @@ def _alone(channel: Channel, facts: Noise) -> Noise:
 def _in_colour(channels: Sequence[Channel], facts: Sequence[Noise]) -> tuple[Noise, ...]:
     """Each colour has its own curve; the spectra are those of luminance and the two chromas."""
     apart = tuple(_alone(*each).replace(apart=True) for each in zip(channels, facts, strict=True))
-    if len({channel.blocks.fine for channel in channels}) > 1:
-        channels = [Channel.fit(channel.sample) for channel in channels]
+    bands = sorted(channel.blocks.fine for channel in channels)
+    channels = [
+        each if each.blocks.fine == bands[1] else Channel.fit(each.sample, bands[1]) for each in channels
+    ]
     usable = np.all([channel.blocks.usable for channel in channels], axis=0)
     if not all(channel.curve for channel in channels) or usable.sum() < 16:
         return apart

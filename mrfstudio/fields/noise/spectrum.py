@@ -10,8 +10,10 @@ import numpy as np
 
 from mrfstudio.fields.noise.blocks import SIDE, Blocks, flattest, frequencies, without_spots
 from mrfstudio.fields.noise.coloured import (
+    LOW,
     Evidence,
     autocorrelation,
+    capped,
     compressed_chroma,
     find_coloured,
     wide_spectra,
@@ -21,6 +23,8 @@ WHITE = np.ones((1, 1))
 DOWN, ACROSS = frequencies(SIDE, SIDE)
 RADIUS = np.hypot(DOWN, ACROSS)
 FITTED = (RADIUS > 0.42) & (DOWN > 0) & (ACROSS > 0)
+JPEG_KEEPS = (0.25, 0.65)
+KEPT = (RADIUS > JPEG_KEEPS[0]) & (RADIUS < JPEG_KEEPS[1]) & (DOWN > 0) & (ACROSS > 0)
 MIDDLE, UPPER = FITTED & (RADIUS < 0.65), FITTED & (RADIUS > 0.8)
 
 
@@ -31,7 +35,7 @@ class Spectrum(NamedTuple):
     fine: float
     """The energy that the flat blocks showed in the fine band."""
     strongest: tuple[float, float] | None = None
-    """For strongly correlated noise, the frequencies between which it stands clearest of the picture."""
+    """For correlated or compressed noise, the frequencies between which it stands clearest of the picture."""
     textured: bool = False
     """Even the flattest blocks hold more texture than noise."""
 
@@ -63,10 +67,9 @@ def measure_spectrum(
 
     ranked = usable[np.argsort(activity[usable], kind="stable")]
     ranked = ranked[:: 1 + len(ranked) // 8000]
-    squares = np.square(blocks.coefficients[without_spots(ranked[: len(ranked) // 3], energy)], dtype=float)
     evidence = Evidence(
         quarters=[blocks.power(without_spots(group, energy)) for group in np.array_split(ranked, 4)[:3]],
-        kurtosis=np.mean((squares / (squares.mean(axis=0) + 1e-30)) ** 2, axis=0),
+        kurtosis=blocks.kurtosis(without_spots(ranked[: len(ranked) // 3], energy)),
         contrast=contrast / float(np.mean(scale[usable] ** 2)),
     )
     # Where the luminance's fine detail has proved to be texture, so is the chroma's.
@@ -78,7 +81,14 @@ def measure_spectrum(
         if luminance and fine < 0.3 * luminance.fine:
             chroma = compressed_chroma(spectra, luminance.coarse, luminance.variance)
             return Spectrum(*autocorrelation(chroma), fine)
-    return _beneath_texture(power, len(flat), evidence, fine)
+        if (
+            evidence.compressed
+            and not luminance
+            and (level := _under_compression(blocks, flat, evidence.contrast))
+        ):
+            return Spectrum(*autocorrelation(capped(spectra[0], 1.25 * level)), fine, JPEG_KEEPS)
+    white = _beneath_texture(power, len(flat), evidence, fine)
+    return white._replace(strongest=JPEG_KEEPS) if evidence.compressed else white
 
 
 def _beneath_texture(power: np.ndarray, count: int, evidence: Evidence, fine: float) -> Spectrum:
@@ -104,34 +114,45 @@ def _rise(quarters: list[np.ndarray], band: np.ndarray) -> float:
     return float(quarters[1][band].mean() / (quarters[0][band].mean() + 1e-30) - 1)
 
 
-def _nearly_white(power: np.ndarray, count: int, most_shared: float) -> tuple[float, np.ndarray]:
-    """Fit the upper frequencies as noise that at most next neighbours share, plus a picture's power law."""
-    top = float(np.median(power[UPPER]))
-    seen = power[FITTED] + 1e-6 * power[FITTED].mean()
+def _fit(power: np.ndarray, band: np.ndarray, *terms: np.ndarray) -> tuple[float, np.ndarray]:
+    """The squared relative misfit and the weights of a constant and these terms, beside any picture.
 
-    def fit(*terms: np.ndarray) -> tuple[float, np.ndarray]:
-        design, fitted = np.stack([np.ones(len(seen)), *terms], axis=1), seen
+    A photograph's spectrum falls gently, and one that optics have blurred falls steeply.
+    """
+    seen = power[band] + 1e-6 * power[band].mean()
+    options = []
+    for picture in ([], *([RADIUS[band] ** -exponent] for exponent in (3, 6, 12))):
+        design, fitted = (
+            np.stack([np.ones(len(seen)), *(term[band] for term in terms), *picture], axis=1),
+            seen,
+        )
         for _ in range(3):
             solution = np.linalg.lstsq(design / fitted[:, None], seen / fitted)[0]
             fitted = np.maximum(design @ solution, 0.2 * seen)
-        return float(np.sum((seen / fitted - 1) ** 2) / (2 / count + 0.01**2)), solution
+        if not picture or solution[-1] > 0:
+            options.append((float(np.sum((seen / fitted - 1) ** 2)), solution[: 1 + len(terms)]))
+    return min(options, key=lambda option: option[0])
 
-    def with_any_picture(*terms: np.ndarray) -> tuple[float, np.ndarray]:
-        """A photograph's spectrum falls gently, and one that optics have blurred falls steeply."""
-        options = [fit(*terms)]
-        for exponent in (3, 6, 12):
-            misfit, solution = fit(*terms, RADIUS[FITTED] ** -exponent)
-            if solution[-1] > 0:
-                options.append((misfit, solution[:-1]))
-        return min(options, key=lambda option: option[0])
 
-    misfit, (level,) = with_any_picture()
+def _nearly_white(power: np.ndarray, count: int, most_shared: float) -> tuple[float, np.ndarray]:
+    """The variance and correlation of noise that at most next neighbours share."""
+    misfit, (level,) = _fit(power, FITTED)
     if most_shared:
-        neighbours = (2 * np.cos(np.pi * axis[FITTED]) * (1 - 1 / SIDE) for axis in (DOWN, ACROSS))
-        better, (variance, *shared) = with_any_picture(*neighbours)
-        if better < min(misfit - 16, 0.75 * misfit) and np.abs(shared).max() < most_shared * variance:
+        neighbours = (2 * np.cos(np.pi * axis) * (1 - 1 / SIDE) for axis in (DOWN, ACROSS))
+        better, (variance, *shared) = _fit(power, FITTED, *neighbours)
+        significant = better < min(misfit - 16 * (2 / count + 0.01**2), 0.75 * misfit)
+        if significant and np.abs(shared).max() < most_shared * variance:
             vertical, horizontal = np.clip(np.array(shared) / variance, -0.24, 0.24)
             return float(variance), np.array([[1, horizontal], [vertical, 0]])
     # White noise can be no stronger than the weakest part of the spectrum.
+    top = float(np.median(power[UPPER]))
     most = min(top, power[MIDDLE].mean()) * (1.02 + 1 / np.sqrt(count))
     return float(min(max(level, 0.05 * top), most)), WHITE
+
+
+def _under_compression(blocks: Blocks, flat: np.ndarray, contrast: float) -> float:
+    """The level of the noise in the band that JPEG keeps, or 0 if the picture may be all there is."""
+    power = blocks.power(flat)
+    level = float(_fit(power, KEPT)[1][0])
+    plain = level > 0.45 * power[MIDDLE].mean() and blocks.kurtosis(flat)[LOW].mean() < 6
+    return level if plain and level < 0.06 * contrast else 0.0

@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -279,3 +281,14 @@ def test_one_bright_object_does_not_make_the_noise_slight(scene, rng):
     plane[100:120, 100:120] += 30000
     assert not one(plane).is_slight
     assert one(rng.normal(255 * scene, 1)).is_slight
+
+
+@pytest.mark.parametrize("sigma", [0, 7, 20])
+def test_noise_under_jpeg_compression(scene, rng, sigma):
+    stored = io.BytesIO()
+    clean = 50 + 150 * scene
+    Image.fromarray(rng.normal(clean, sigma).clip(0, 255).round().astype(np.uint8)).save(
+        stored, "JPEG", quality=85
+    )
+    saved = np.asarray(Image.open(stored))
+    assert one(saved).sigma == pytest.approx(np.std(saved - clean), rel=0.12, abs=1)
