@@ -1,12 +1,15 @@
 """The pairwise models beside dwave-samplers, PyMaxflow and scikit-image. Name sections to run only those."""
 
+import re
 import sys
 from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
+from unittest import mock
 
 import dimod
 import maxflow.fastmin
+import numba
 import numpy as np
 from dwave.samplers import SimulatedAnnealingSampler
 from skimage.filters import threshold_otsu, threshold_sauvola
@@ -15,6 +18,10 @@ from skimage.restoration import denoise_tv_chambolle
 from benchmarks import pictures
 from benchmarks.bench import DATA, grey, psnr, set12, table, timed
 from mrfstudio import Schedule, denoise
+from mrfstudio.kernels.jit import OPTIONS
+from mrfstudio.kernels.lattice.tasks import work
+from mrfstudio.restore.denoise import job_for
+from mrfstudio.sampling import lattice_chain
 
 Row = tuple[str, str, str, str]
 ISING = {"model": "ising", "alpha": 1.2, "beta": np.log(4)}
@@ -63,6 +70,20 @@ def rates() -> Iterator[Row]:
         rate = y.size * len(result.trace) / seconds
         ours = f"{rate / 1e6:,.0f} M updates/s, {rate / peer:.1f}×"
         yield f"{name} sweeps, 1024²", ours, f"dwave-samplers {peer / 1e6:.0f} M/s", f"{target}×"
+
+
+def vectors() -> Iterator[Row]:
+    y = np.random.default_rng(0).normal(size=(16, 16))
+    for model in ("ising", "potts", "quadratic", "line", "tv"):
+        job = job_for(y > 0 if model == "ising" else y, model=model)
+        with mock.patch.object(lattice_chain, "work", wraps=work) as calls:
+            next(job.steps())
+        # Cached machine code comes without its assembly.
+        fresh = numba.njit(**OPTIONS, _nrt=False)(work.py_func)
+        fresh(*calls.call_args.args)
+        assembly = fresh.inspect_asm(fresh.signatures[0])
+        wide = len(re.findall(r"^.*(%[yz]mm|\.4s).*$", assembly, re.MULTILINE))
+        yield f"`{model}` kernel", f"{wide} wide vector instructions", "", "vectorised"
 
 
 def minima() -> Iterator[Row]:
@@ -184,7 +205,7 @@ def middlebury() -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    sections = {f.__name__: f for f in (rates, minima, potts, unaided, documents, tv, middlebury)}
+    sections = {f.__name__: f for f in (rates, vectors, minima, potts, unaided, documents, tv, middlebury)}
     table(
         ("Work", "MRF Studio", "Peer", "Target"),
         (row for name in sys.argv[1:] or sections for row in sections[name]()),

@@ -6,43 +6,47 @@ from typing import TYPE_CHECKING, Any
 from mrfstudio.errors import Error, FileError, ImageError, SettingError
 
 if TYPE_CHECKING:
-    from mrfstudio.files import Image, read
-    from mrfstudio.restore.batch.run import Batch, denoise_files
-    from mrfstudio.restore.denoise import denoise
-    from mrfstudio.restore.inspection import exact_minimum
-    from mrfstudio.restore.recipe import Recipe
-    from mrfstudio.restore.result import Result
-    from mrfstudio.sampling.schedule import Schedule
+    from mrfstudio.fields.graph.field import Clique as Clique
+    from mrfstudio.fields.graph.field import GraphField as GraphField
+    from mrfstudio.fields.graph.field import Variable as Variable
+    from mrfstudio.files import Image as Image
+    from mrfstudio.files import read as read
+    from mrfstudio.files.graph import read_graph as read_graph
+    from mrfstudio.files.graph import write_uai as write_uai
+    from mrfstudio.restore.animation import save_animation as save_animation
+    from mrfstudio.restore.batch.run import Batch as Batch
+    from mrfstudio.restore.batch.run import denoise_files as denoise_files
+    from mrfstudio.restore.denoise import denoise as denoise
+    from mrfstudio.restore.infer import Inference as Inference
+    from mrfstudio.restore.infer import infer as infer
+    from mrfstudio.restore.inspection import exact_minimum as exact_minimum
+    from mrfstudio.restore.methods import methods as methods
+    from mrfstudio.restore.race import race as race
+    from mrfstudio.restore.recipe import Recipe as Recipe
+    from mrfstudio.restore.result import Result as Result
+    from mrfstudio.sampling.schedule import Schedule as Schedule
 
 __version__ = "0.1.0"
-__all__ = [
-    "Batch",
-    "Error",
-    "FileError",
-    "Image",
-    "ImageError",
-    "Recipe",
-    "Result",
-    "Schedule",
-    "SettingError",
-    "denoise",
-    "denoise_files",
-    "exact_minimum",
-    "read",
-]
 
 # Loaded on first use, so that the window and --help do not wait for numba.
-_HOMES = {
-    "Image": "files",
-    "read": "files",
-    "denoise": "restore.denoise",
-    "Batch": "restore.batch.run",
-    "denoise_files": "restore.batch.run",
-    "exact_minimum": "restore.inspection",
-    "Recipe": "restore.recipe",
-    "Result": "restore.result",
-    "Schedule": "sampling.schedule",
+_EXPORTS = {
+    "fields.graph.field": ("Clique", "GraphField", "Variable"),
+    "files": ("Image", "read"),
+    "files.graph": ("read_graph", "write_uai"),
+    "restore.animation": ("save_animation",),
+    "restore.batch.run": ("Batch", "denoise_files"),
+    "restore.denoise": ("denoise",),
+    "restore.infer": ("Inference", "infer"),
+    "restore.inspection": ("exact_minimum",),
+    "restore.methods": ("methods",),
+    "restore.race": ("race",),
+    "restore.recipe": ("Recipe",),
+    "restore.result": ("Result",),
+    "sampling.schedule": ("Schedule",),
 }
+_HOMES = {name: home for home, names in _EXPORTS.items() for name in names}
+__all__ = ["Error", "FileError", "ImageError", "SettingError"]
+__all__ += _HOMES
 
 
 def __getattr__(name: str) -> Any:

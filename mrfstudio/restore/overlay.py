@@ -8,18 +8,17 @@ from typing import Any
 import numpy as np
 
 from mrfstudio.errors import FileError
+from mrfstudio.files.lazy import LazyArray, Ranges, as_slices
 
 MOST_IN_MEMORY = 300 << 20
 
 
-class Overlay:
+class Overlay(LazyArray):
     """An array of floats in a temporary file. Where nothing was written, it shows `under`, or zero."""
 
     def __init__(self, shape: tuple[int, ...], dtype: np.dtype, under: Any = None) -> None:
-        self.shape, self.ndim, self._under = shape, len(shape), under
-        self.dtype = np.result_type(dtype, np.float32)
-        self.size = int(np.prod(shape))
-        folder, needed = tempfile.gettempdir(), self.size * self.dtype.itemsize
+        super().__init__(shape, np.result_type(dtype, np.float32))
+        self._under, folder, needed = under, tempfile.gettempdir(), self.nbytes
         if shutil.disk_usage(folder).free < needed:
             raise FileError(
                 f"The result needs {needed / 1e9:.1f} GB of free space in {folder}, and there is less."
@@ -37,14 +36,12 @@ class Overlay:
         # Bits are stored inverted, which makes the untouched zeros of the file read as NaN.
         self._mapped()[index] = ~np.asarray(block, self.dtype).view(self._bits)
 
-    def __getitem__(self, index: Any) -> np.ndarray:
-        block = np.array(~self._mapped()[index]).view(self.dtype)
+    def read(self, ranges: Ranges) -> np.ndarray:
+        index = as_slices(ranges)
+        block = np.asarray(~self._mapped()[index]).view(self.dtype)
         if (blank := np.isnan(block)).any():
             np.copyto(block, 0 if self._under is None else self._under[index], "unsafe", blank)
         return block
-
-    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
-        return np.asarray(self[(slice(None),) * self.ndim], dtype)
 
     def __del__(self) -> None:
         if hasattr(self, "_file"):

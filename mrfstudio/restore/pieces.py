@@ -58,7 +58,7 @@ def _cuts(size: int, most: int, margin: int) -> list[tuple[slice, slice]]:
 def _limits(recipe: Recipe, colours: int) -> tuple[int, int, int]:
     """The most pixels in a piece, and its margins in planes and in pixels."""
     if recipe.model == "patch":
-        return PATCH_SITES // colours, presets.CONTEXT_PLANES, presets.MARGIN
+        return PATCH_SITES // colours, presets.preset_named(recipe.preset).planes, presets.MARGIN
     counted = 0
     if recipe.estimate != "map" and MODELS[recipe.model].labels:
         counted = 3 * max(len(row) for row in recipe.rows("means"))

@@ -15,11 +15,12 @@ class ClusterChain(SiteChain):
     def __init__(self, field: Field, method: Method, start: np.ndarray) -> None:
         super().__init__(field, method, start)
         numbers = np.arange(self.sites, dtype=np.uint32).reshape(field.shape)
-        self._cells = self.layout.cell(*np.indices(field.shape, sparse=True)).ravel().astype(np.uint32)
-        self._partners = np.tile(numbers.ravel(), (len(field.lattice.directions()), 1))
-        for partners, (_, here, there) in zip(self._partners, field.lattice.pairs(numbers), strict=True):
-            partners[here] = there
-        self._work = np.empty(self.sites, np.uint32), np.zeros((self.sites, field.states))
+        cells = self.layout.cell(*np.indices(field.shape, sparse=True)).ravel().astype(np.uint32)
+        partners = np.tile(numbers.ravel(), (len(field.lattice.directions()), 1))
+        for forward, (_, here, there) in zip(partners, field.lattice.pairs(numbers), strict=True):
+            forward[here] = there
+        scratch = np.empty(self.sites, np.uint8), np.empty_like(cells), np.empty_like(cells)
+        self._clusters = clusters.Clusters(cells, partners, *scratch, np.zeros((self.sites, field.states)))
 
     def _sweep(
         self, first: int, temperatures: np.ndarray, tasks: np.ndarray
@@ -30,9 +31,7 @@ class ClusterChain(SiteChain):
         chores[:, 4] = np.arange(len(chores))
         rule, key = self.rule(first, np.zeros(1)), np.uint64(self.method.key)
         for k, heat in enumerate(temperatures):
-            changes[k] = clusters.sweep(
-                rule, self._cells, self._partners, key, first + k, float(heat), *self._work
-            )
+            changes[k] = clusters.sweep(rule, self._clusters, key, first + k, float(heat))
             if len(chores):  # ghosts and the tally, which the sweep at T = 0 knows how to do
                 yield from super()._sweep(first + k, np.zeros(1, np.float32), chores)
         return changes

@@ -38,7 +38,7 @@ class Diagnosis:
         if np.isnan(self.ess):
             return "Too few sweeps to judge."
         if self.r_hat > MAX_R_HAT:
-            return f"Not converged: the chains, or their two halves, disagree (R-hat {self.r_hat:.2f}). Run longer."
+            return f"Not converged: runs or stretches of a run disagree (R-hat {self.r_hat:.2f}). Run longer."
         if self.ess < MIN_ESS:
             return f"Too short: {self.draws:,} sweeps are worth only {self.ess:.0f} independent ones. Run longer."
         return f"Looks converged: {self.draws:,} sweeps are worth {self.ess:,.0f} independent ones."

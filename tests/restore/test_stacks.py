@@ -110,7 +110,9 @@ def test_a_large_result_goes_to_disk_and_is_the_same(monkeypatch, tmp_path):
     monkeypatch.setattr(overlay, "MOST_IN_MEMORY", 100)
     on_disk = denoise(y, **settings)
     assert isinstance(on_disk.image, overlay.Overlay)
-    on_disk.save(tmp_path / "saved.tif")
+    with monkeypatch.context() as never_whole:
+        never_whole.setattr(overlay.Overlay, "__array__", None)
+        on_disk.save(tmp_path / "saved.tif")
     streamed = denoise(y, out=tmp_path / "streamed.tif", uncertainty=tmp_path / "std.tif", **settings)
     for image in (on_disk.image, streamed.image, mrfstudio.read(tmp_path / "saved.tif").data):
         np.testing.assert_array_equal(image, expected.image)

@@ -103,7 +103,7 @@ class PosedPatches(PosedIntensities):
             missing,
             self.domain.sigma,
             self.domain.correlation,
-            colour=len(values) == 3,
+            colour=self.domain.colour,
             strength=self.recipe.one("strength"),
             preset=self.recipe.preset,
             seed=self.key >> 1,
