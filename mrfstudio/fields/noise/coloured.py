@@ -131,6 +131,9 @@ def find_coloured(spectra: list[np.ndarray], evidence: Evidence, chroma: bool = 
         noise[ring] = np.clip(even, noise[ring + 1], most)
     spectrum = _with_rings(spectrum, noise)
     stake = spectrum.mean() / evidence.contrast
+    shared = min(np.average(np.cos(np.pi * axis), weights=spectrum) for axis in frequencies(WIDE, WIDE))
+    if stake > 0.5 and shared > 0.72:
+        return None  # with no picture beside it, so smooth a grain is the picture
     if level and slope[steepest] > 1.5 and stake < 0.05:
         # Compression leaves only the lowest frequencies near to Gaussian.
         is_noise = evidence.kurtosis[LOW].mean() < 5.5
@@ -146,8 +149,6 @@ def _is_even_and_gaussian(
     within = (np.clip(band[0] - 0.1, 0.15, 0.4) <= BLOCK_RADIUS) & (min(band[1], 0.65) > BLOCK_RADIUS)
     flattest, second, third = (power[within] + 1e-12 for power in evidence.quarters)
     rise, further_rise = np.mean(second / flattest) - 1, np.mean(third / flattest) - 1
-    if stake > 0.5 and band[1] < 0.42:
-        return False  # with no picture beside it, so smooth a grain is the picture
     even = rise < (0.45 if abrupt or level or stake < 0.12 else 0.18)
     even &= max(further_rise, 0) * (stake - 0.2) < (0.3 if abrupt else 0.05)
     return bool(even and evidence.kurtosis[within].mean() < 3.35)

@@ -24,7 +24,7 @@ DOWN, ACROSS = frequencies(SIDE, SIDE)
 RADIUS = np.hypot(DOWN, ACROSS)
 FITTED = (RADIUS > 0.42) & (DOWN > 0) & (ACROSS > 0)
 JPEG_KEEPS = (0.25, 0.65)
-KEPT = (RADIUS > JPEG_KEEPS[0]) & (RADIUS < JPEG_KEEPS[1]) & (DOWN > 0) & (ACROSS > 0)
+KEPT = (JPEG_KEEPS[0] < RADIUS) & (JPEG_KEEPS[1] > RADIUS) & (DOWN > 0) & (ACROSS > 0)
 MIDDLE, UPPER = FITTED & (RADIUS < 0.65), FITTED & (RADIUS > 0.8)
 
 
@@ -94,15 +94,12 @@ def measure_spectrum(
 def _beneath_texture(power: np.ndarray, count: int, evidence: Evidence, fine: float) -> Spectrum:
     """Nearly white noise, less whatever of it behaves like the picture."""
     rise_middle, rise_upper = (_rise(evidence.quarters, band) for band in (MIDDLE, UPPER))
-    tails_middle, tails_upper = (evidence.kurtosis[band].mean() - 3 for band in (MIDDLE, UPPER))
-    most_shared = 0 if rise_middle > 0.18 else 0.15 if tails_middle > 0.35 else 0.35
+    most_shared = 0 if rise_middle > 0.18 else 0.15 if evidence.kurtosis[MIDDLE].mean() > 3.35 else 0.35
     variance, correlation = _nearly_white(power, count, most_shared)
     textured = len(correlation) == 1 and power[MIDDLE].mean() > 2 * power[UPPER].mean()
-    if textured:
+    if textured and rise_upper > 0.12:
         # Texture's share of the upper band shows in how much that band varies as the middle one does.
-        by_rise = rise_upper / max(rise_middle, 0.12) if rise_upper > 0.12 else 0
-        by_tails = np.sqrt(tails_upper / max(tails_middle, 0.25)) if tails_upper > 0.25 else 0
-        variance = min(variance, power[UPPER].mean() * max(1 - max(by_rise, by_tails), 0.1))
+        variance = min(variance, power[UPPER].mean() * max(1 - rise_upper / max(rise_middle, 0.12), 0.1))
     if rise_middle > 0.25:
         # Even the flattest parts of a busy picture have a grain of their own, which passes for faint noise.
         variance *= float(np.interp(variance / evidence.contrast, [0.005, 0.012], [0.6, 1]))

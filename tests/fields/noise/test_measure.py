@@ -2,6 +2,7 @@ import io
 
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
@@ -292,3 +293,16 @@ def test_noise_under_jpeg_compression(scene, rng, sigma):
     )
     saved = np.asarray(Image.open(stored))
     assert one(saved).sigma == pytest.approx(np.std(saved - clean), rel=0.12, abs=1)
+
+
+@pytest.mark.parametrize("width", [1.1, 2])
+def test_a_smooth_density_with_no_noise_is_left(rng, width):
+    density = ndimage.gaussian_filter(rng.normal(size=(256, 256)), width)
+    assert one(density).sigma < 0.1 * density.std()
+
+
+def test_photon_noise_in_dense_tissue(data):
+    tissue = tifffile.imread(data / "labfiles" / "xy_12bit__saturated_plant.tif")
+    # The finest detail there is: noise, and a little of the cell walls.
+    finest = np.diff(np.diff(tissue.astype(float), 3, axis=0), 3, axis=1) / 20
+    assert 0.5 * finest.std() < one(tissue).sigma < finest.std()
