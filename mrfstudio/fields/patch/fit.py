@@ -98,7 +98,18 @@ def _patches_of(image: np.ndarray, side: int, random: np.random.Generator) -> np
         contrast = np.nan_to_num(patches.std(axis=1))
         picked = contrast > 0.03 + 0.5 * random.random(tries)
         found.append(patches[picked] / contrast[picked, None])
+        if zoom > 1:
+            found.append(_peaks(found[-1], side))
     return np.concatenate(found)
+
+
+def _peaks(patches: np.ndarray, side: int) -> np.ndarray:
+    """Patches that hold a summit, with all but its top cut away: spots on a flat ground, as in fluorescence."""
+    rows, columns = np.divmod(patches.argmax(axis=1), side)
+    inside = (np.minimum(rows, columns) > 0) & (np.maximum(rows, columns) < side - 1)
+    tops = np.maximum(patches[inside] - np.quantile(patches[inside], 0.7, axis=1, keepdims=True), 0) ** 2
+    tops = tops[tops.max(axis=1) > 0.1]
+    return ((tops - tops.mean(axis=1, keepdims=True)) / tops.std(axis=1, keepdims=True)).astype(np.float32)
 
 
 def _turned(patches: np.ndarray, side: int) -> np.ndarray:

@@ -27,6 +27,7 @@ f32 = np.float32
 
 SLACK = f32(0.15)
 """So much more variance counts as noise. Else, were σ a little low, the weights would learn noise as texture."""
+HUMILITY = f32(0.1)  # added to a clique's variance for its weight, or flat cliques would outvote faint spots
 NEGLIGIBLE = f32(0.004)  # a component with a smaller chance is left out of the mean
 
 
@@ -172,7 +173,7 @@ def deposit(
     for n in range(len(corners)):
         for row in range(side):
             at = corners[n] + row * step
-            weight = load(pointer(taper), row * WIDTH) * (f32(1) / doubts[n])
+            weight = load(pointer(taper), row * WIDTH) * (f32(1) / (doubts[n] + HUMILITY))
             noise = load(pointer(removed), (n * side + row) * side)
             store(sums, at, load(sums, at) + weight)
             store(sums, plane + at, load(sums, plane + at) + weight * noise)
