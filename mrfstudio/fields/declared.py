@@ -17,7 +17,7 @@ def refusal(error: ValidationError) -> SettingError:
         return SettingError(f"There is no setting called {first['loc'][-1]!r}.")
     if first["type"] == "missing":
         return SettingError(f"{name} lacks {first['loc'][-1]!r}.")
-    reason = first["msg"].removeprefix("Input ").removeprefix("Value ")
+    reason = first["msg"].removeprefix("Input ").removeprefix("Value ").replace(str(10**30), "1e30")
     return SettingError(f"{name or 'The settings'} {reason}, not {first['input']!r:.60}.")
 
 

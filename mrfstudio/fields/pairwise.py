@@ -9,6 +9,7 @@ from scipy.ndimage import distance_transform_edt
 
 from mrfstudio.fields.labels import nearest
 from mrfstudio.kernels.lattice.terms import Huber, Line, Quadratic
+from mrfstudio.kernels.lattice.totals import total_cost
 
 Direction = tuple[int, int, int]
 Prior = Quadratic | Line | Huber
@@ -19,9 +20,9 @@ def prior_for(model: str, cap: float | None = None, huber: float | None = None) 
         return Quadratic()
     if model == "tv":
         assert huber is not None
-        return Huber(huber, 1 / huber)
+        return Huber(float(huber), 1 / huber)
     cap = cap if model == "line" and cap else 1.0
-    return Line(cap, cap**0.5)
+    return Line(float(cap), cap**0.5)
 
 
 @dataclass(frozen=True)
@@ -82,12 +83,19 @@ class Field:
 
     def energy(self, x: np.ndarray) -> tuple[float, float]:
         """The data and prior parts of E(x), for x of (z, row, column)."""
-        x = x.astype(np.uint8 if self.labels else float, copy=False)
-        misfit = self.misfit(x)
-        data = _total(misfit if self.missing is None else misfit[~self.missing])
+        if self.labels:
+            x = x.astype(np.uint8, copy=False)
+            misfit = self.misfit(x)
+            data = _total(misfit if self.missing is None else misfit[~self.missing])
+            prior = sum(weight * _total(a != b) for weight, a, b in self.lattice.pairs(x))
+            return self.beta * data, self.alpha * prior
+        x, y = (np.require(image, np.float32, ["C", "W"]) for image in (x, self.pixels[0]))
+        data = total_cost(
+            Quadratic(), x, y if self.missing is None else np.where(self.missing, x, y), (0, 0, 0), False
+        )
+        steps = self.lattice.directions().items()
         prior = sum(
-            weight * _total(a != b if self.labels else self.prior.cost(a - b))
-            for weight, a, b in self.lattice.pairs(x)
+            weight * total_cost(self.prior, x, x, step, self.lattice.periodic) for step, weight in steps
         )
         return self.beta * data, self.alpha * prior
 

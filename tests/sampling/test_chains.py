@@ -91,6 +91,14 @@ def test_threads_change_no_bit(settings):
         np.testing.assert_array_equal(one.trace.energy, other.trace.energy)
 
 
+@pytest.mark.parametrize("lattice", [Lattice(4, True), Lattice(8, True), Lattice(8), Lattice(6, True, 0.4)])
+def test_the_energy_of_intensities_counts_each_pair_once(lattice):
+    x, y = np.random.default_rng(0).normal(size=(2, 2, 3, 4))
+    field = Field(y[None], y > 1, lattice, prior_for("line", cap=1), 0.7, 0.3, (-9, 9))
+    expected = energy(x.ravel(), y, "line", 0.7, 0.3, y > 1, cap=1, **vars(lattice))
+    assert sum(field.energy(x)) == pytest.approx(expected)
+
+
 def test_grouping_of_sweeps_changes_no_bit():
     field, temperatures = flips((1, 40, 30), Lattice()), np.linspace(2, 0, 9)
     together, apart = start_chain(field, Method()), start_chain(field, Method())

@@ -20,7 +20,9 @@ class Unchanged:
         self.centre = np.zeros_like(middle) if whole else middle
 
     def forward(self, pixels: np.ndarray, missing: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
-        return pixels - self.centre, missing
+        return np.subtract(
+            pixels, self.centre, out=np.empty(pixels.shape, np.float32), casting="same_kind"
+        ), missing
 
     def inverse(self, values: np.ndarray) -> np.ndarray:
         return values + self.centre
