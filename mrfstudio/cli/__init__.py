@@ -88,7 +88,9 @@ def _open_window(arguments: list[str]) -> int:
             "\nEach command has its own --help.",
         ]
     )
-    parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="An image to open in the window.")
+    parser.add_argument(
+        "file", nargs="?", type=Path, metavar="FILE", help="An image, project or folder to open."
+    )
     parser.add_argument("--version", action="version", version=f"mrfstudio {__version__}")
     first = arguments[0] if arguments else "-"
     if first == "help":

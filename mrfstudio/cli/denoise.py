@@ -40,7 +40,12 @@ def declare(parser: Parser) -> None:
         help=f"One of {', '.join(ALL_TYPES)}. Default: the input's type.",
     )
     saving.add_argument(
-        "--uncertainty", type=Path, metavar="FILE", help="Also save each pixel's standard deviation."
+        "--uncertainty",
+        type=Path,
+        nargs="?",
+        const=True,
+        metavar="FILE",
+        help="Also save each pixel's standard deviation. In a batch, give no name.",
     )
     saving.add_argument(
         "--save-recipe", type=Path, metavar="FILE", help="Also save these settings, to use on other files."
@@ -59,8 +64,13 @@ def run(options: Namespace) -> int:
     recipe = recipe_from(options)
     inputs = [path for typed in options.inputs for path in _expanded(typed)]
     is_batch = _is_batch(inputs, options.output)
-    if is_batch and options.uncertainty:
-        raise UsageError("--uncertainty names one file, so it needs one input and a file after -o.")
+    spread = options.uncertainty if isinstance(options.uncertainty, Path) else None
+    if is_batch and spread:
+        raise UsageError(
+            "A name after --uncertainty needs one input and a file after -o. A batch takes none."
+        )
+    if options.uncertainty and not (is_batch or spread):
+        raise UsageError("Name a file after --uncertainty, such as spread.tif.")
     for name in _BATCH_ONLY:
         if getattr(options, name) and not is_batch:
             raise UsageError(f"--{name.replace('_', '-')} is for batches: give a folder after -o.")
@@ -70,7 +80,7 @@ def run(options: Namespace) -> int:
         check_free(options.save_recipe, overwrite=options.overwrite)
     _keep_apart(
         [*inputs, options.missing, recipe.prior and Path(recipe.prior)],
-        [None if is_batch else Path(options.output), options.uncertainty, options.save_recipe],
+        [None if is_batch else Path(options.output), spread, options.save_recipe],
     )
     missing = read_mask(options.missing) if options.missing else None
     if is_batch:

@@ -24,6 +24,7 @@ _PASSED_ON = (
     "partial",
     "dtype",
     "suffix",
+    "uncertainty",
     "threads",
     "overwrite",
     "scheduler",

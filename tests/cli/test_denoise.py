@@ -108,6 +108,8 @@ def test_series_axes_and_partial_files(cli):
         ("cells.tif -o no/a.tif", "no folder"),
         ("cells.tif old.tif -o a.tif", "give a folder"),
         ("cells.tif -o out --uncertainty s.tif", "one input"),
+        ("cells.tif -o a.tif --uncertainty", "Name a file"),
+        ("cells.tif -o out --uncertainty --suffix png", "PNG cannot hold"),
         ("cells.tif -o a.tif --dry-run", "for batches"),
         ("cells.tif -o a.tif --model blur", "'blur'"),
         ("cells.tif -o a.tif --sigma -1", "sigma should be greater than 0"),

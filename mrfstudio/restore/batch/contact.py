@@ -1,7 +1,6 @@
 """Contact sheets: input, result and removed noise side by side."""
 
 import io
-import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import product
@@ -10,10 +9,11 @@ from typing import Any
 
 import numpy as np
 import PIL.Image
-from PIL import ImageDraw, ImageFont
+from PIL import ImageDraw, PngImagePlugin
 
 from mrfstudio.files import Image, replacing
 from mrfstudio.restore.arrangement import Arrangement
+from mrfstudio.restore.batch import lettering
 from mrfstudio.restore.survey import spread
 
 SIDE = 192
@@ -23,6 +23,7 @@ MOST_CHANNELS = 4
 COLUMNS = 2
 ROWS = 10
 """Of pictures, in a column of a sheet."""
+TITLES = ("Input", "Result", "Removed noise")
 _WIDTH = 3 * SIDE + 2 * GAP
 
 
@@ -58,14 +59,18 @@ def _panels(arrangement: Arrangement, restored: Any, channel: int) -> list[PIL.I
 
 
 def comparison(image: Image, restored: Any) -> bytes:
-    """A PNG with a row for each channel. Input and result share one contrast."""
+    """A PNG with a row for each channel. Input and result share one contrast. Its text names the rows."""
     arrangement = Arrangement(image)
     channels = [stretch.start for stretch in spread(arrangement.channels, 1, MOST_CHANNELS)]
-    picture = PIL.Image.new("RGB", (_WIDTH, len(channels) * (SIDE + GAP)), "white")
+    picture = PIL.Image.new("RGBA", (_WIDTH, len(channels) * (SIDE + GAP)))
+    names = PngImagePlugin.PngInfo()
     for row, channel in enumerate(channels):
+        name = "".join(filter(str.isprintable, "".join(image.channel_names[channel : channel + 1])))
+        names.add_itxt(f"row {row}", name or f"Channel {channel + 1}")
         for column, panel in enumerate(_panels(arrangement, restored, channel)):
-            picture.paste(panel, (column * (SIDE + GAP), row * (SIDE + GAP)))
-    picture.save(encoded := io.BytesIO(), "png", compress_level=1)
+            left, top = (SIDE - panel.width) // 2, (SIDE - panel.height) // 2
+            picture.paste(panel, (column * (SIDE + GAP) + left, row * (SIDE + GAP) + top))
+    picture.save(encoded := io.BytesIO(), "png", compress_level=1, pnginfo=names)
     return encoded.getvalue()
 
 
@@ -94,28 +99,21 @@ def pages(rows: Sequence[Row]) -> list[list[list[Row]]]:
     return [columns[first : first + COLUMNS] for first in range(0, len(columns), COLUMNS)]
 
 
-def _legible(text: str) -> str:
-    """Pillow's own font has no accents."""
-    letters = [letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter)]
-    line = "".join(letter if " " <= letter <= "~" else "?" for letter in letters)
-    return line if len(line) <= 84 else f"{line[:24]}...{line[-57:]}"
-
-
 def draw_sheet(columns: list[list[Row]], path: Path) -> None:
-    margin, font = 4 * GAP, ImageFont.load_default(13)
+    margin = 4 * GAP
     height = max(sum(map(_height, column)) for column in columns) + 3 * margin
     sheet = PIL.Image.new("RGB", (margin + len(columns) * (_WIDTH + margin), height), "white")
     pen = ImageDraw.Draw(sheet)
     for number, column in enumerate(columns):
         left, top = margin + number * (_WIDTH + margin), 2 * margin
-        for place, title in enumerate(("Input", "Result", "Removed noise")):
-            pen.text((left + place * (SIDE + GAP) + SIDE // 2, margin), title, "black", font, "mm")
+        for place, title in enumerate(TITLES):
+            lettering.write(pen, left + place * (SIDE + GAP), margin + GAP, SIDE, title, "#555555")
         for row in column:
             picture, name, line, outlier = row
-            pen.text((left, top + 2), _legible(name), "black", font)
-            pen.text((left, top + 18), _legible(line), "#c00000" if outlier else "#555555", font)
+            lettering.write(pen, left, top + 14, _WIDTH, name, "black")
+            lettering.write(pen, left, top + 30, _WIDTH, line, "#c00000" if outlier else "#555555")
             with suppress(OSError), PIL.Image.open(picture) as opened:
-                sheet.paste(opened, (left, top + CAPTION))
+                sheet.paste(opened, (left, top + CAPTION), opened.convert("RGBA"))
             top += _height(row)
     with replacing(path, overwrite=True) as temporary:
         sheet.save(temporary, "png", compress_level=1)

@@ -21,6 +21,8 @@ class Entry:
     """None where the file holds one series."""
     output: Path | None = None
     """None if the source cannot be read."""
+    sizes: tuple[tuple[str, int], ...] = ()
+    """Each axis and its length: the picture's width and height, and then the others."""
 
     @property
     def label(self) -> str:

@@ -21,6 +21,7 @@ FORMAT = 1
 HIDDEN = ".mrfstudio"
 TABLE = "mrfstudio-report.csv"
 SHEETS = "mrfstudio-contact-sheets"
+UNCERTAINTY = "mrfstudio-uncertainty"
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Record:
     version: str
     facts: dict[str, Any]
     """Fields of its `Outcome`."""
+    uncertainty: str | None = None
+    """The checksum of its uncertainty map."""
     format: int = FORMAT
 
 
@@ -58,10 +61,14 @@ class Journal:
         """A result's row of the contact sheet: a PNG, under a suffix that no search for images finds."""
         return self._path(name, "row")
 
+    def uncertainty(self, name: str) -> Path:
+        return self.folder / UNCERTAINTY / name
+
     def made(self, path: Path) -> bool:
         """Whether a batch wrote this file, which lies within the folder."""
         name = path.relative_to(self.folder)
-        return bool({TABLE, SHEETS} & set(name.parts[:1])) or self._path(name.as_posix(), "record").is_file()
+        own = {TABLE, SHEETS, UNCERTAINTY}
+        return bool(own & set(name.parts[:1])) or self._path(name.as_posix(), "record").is_file()
 
     def records(self) -> dict[str, Record]:
         """Of the results that are still there. One whose record is damaged counts as a stranger's file."""
@@ -71,7 +78,7 @@ class Journal:
                 values = json.loads(path.read_bytes())
                 if values["format"] > FORMAT:
                     raise FileError(f"The batch in {self.folder} needs a newer MRF Studio.")
-                record = Record(**{name: values[name] for name in known})
+                record = Record(**{name: values[name] for name in known if name in values})
                 if (self.folder / record.name).exists():
                     found[record.name] = record
             except (OSError, ValueError, TypeError, KeyError):
@@ -116,10 +123,25 @@ class Journal:
             target.parent.mkdir(parents=True, exist_ok=True)
             check_free(target, overwrite=overwrite)
             self.picture(record.name).write_bytes(picture)
+            self._admit_uncertainty(staged_uncertainty(staged), record)
         with replacing(self._path(record.name, "record"), overwrite=True) as temporary:
             temporary.write_text(json.dumps(asdict(record)), encoding="ascii")
         with replacing(target, overwrite=overwrite) as temporary:
             shutil.move(staged, temporary)
+
+    def _admit_uncertainty(self, staged: Path, record: Record) -> None:
+        """The map of a result that is replaced goes with it, as it would mislead beside the new one."""
+        target = self.uncertainty(record.name)
+        if record.uncertainty:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(target, overwrite=True) as temporary:
+                shutil.move(staged, temporary)
+        elif target.exists():
+            shutil.move(target, staged)
+
+
+def staged_uncertainty(staged: Path) -> Path:
+    return staged.with_name(f"std-{staged.name}")
 
 
 def new_folder(parent: Path) -> Path:

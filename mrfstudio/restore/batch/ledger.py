@@ -70,7 +70,7 @@ class Ledger:
         self._inputs.protect(self._folder)
         for index, source in enumerate(sources):
             output = self._folder / names[index] if index in names else None
-            entry = Entry(source.path, source.series, source.series_name, output)
+            entry = Entry(source.path, source.series, source.series_name, output, source.sizes)
             self.items.append(Item(index, source, entry, names.get(index, "")))
 
     def check(self, item: Item) -> Outcome | None:
@@ -80,9 +80,11 @@ class Ledger:
             if not target:
                 raise FileError(source.problem)
             self._inputs.protect(target)
+            self._inputs.protect(self._journal.uncertainty(item.name))
             if not os.path.lexists(target):
                 return None
-            objection = resuming.objection(target, record, source, self._content(source.files), self._method)
+            now = self._content(source.files)
+            objection = resuming.objection(self._journal, target, record, source, now, self._method)
             if objection and not self._overwrite:
                 raise FileError(objection)
         except (Error, OSError) as error:
@@ -117,6 +119,7 @@ class Ledger:
             shared=self._share(item.shared) if item.shared else None,
             version=__version__,
             facts=made.facts | item.own,
+            uncertainty=made.uncertainty,
         )
         try:
             self._journal.admit(made.staged, made.picture, record, overwrite=self._overwrite)

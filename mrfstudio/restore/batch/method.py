@@ -19,6 +19,7 @@ class Method:
     partial: bool = False
     missing: np.ndarray | None = None
     dtype: str | None = None
+    uncertainty: bool = False
 
     def open(self, source: Path, series: int) -> Image:
         return read(source, series=series, axes=self.axes, partial=self.partial)
@@ -32,5 +33,5 @@ class Method:
         if self.missing is not None:
             bits = repr(self.missing.shape).encode() + np.packbits(self.missing).tobytes()
             described["missing"] = hashlib.sha256(bits).hexdigest()
-        others = {name: getattr(self, name) for name in ("same_noise", "axes", "partial", "dtype")}
-        return described | {name: value for name, value in others.items() if value}
+        others = ("same_noise", "axes", "partial", "dtype", "uncertainty")
+        return described | {name: getattr(self, name) for name in others if getattr(self, name)}

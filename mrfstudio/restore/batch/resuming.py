@@ -7,10 +7,18 @@ from typing import Any
 
 from mrfstudio.errors import FileError, SettingError
 from mrfstudio.files import checksum
-from mrfstudio.restore.batch.journal import Record
+from mrfstudio.restore.batch.journal import Journal, Record
 from mrfstudio.restore.batch.sources import Source
 
-_WAY_OUT = "Choose another folder, or ask to overwrite."
+WAY_OUT = "Choose another folder, or ask to overwrite."
+
+
+class OtherSettingsError(SettingError):
+    """The output folder holds results that other settings made."""
+
+    def __init__(self, folder: Path, settings: list[str]) -> None:
+        super().__init__(f"{folder} holds results of other settings ({', '.join(settings)}). {WAY_OUT}")
+        self.settings = settings
 
 
 def check_same_method(records: Iterable[Record], method: dict[str, Any], folder: Path) -> None:
@@ -19,23 +27,31 @@ def check_same_method(records: Iterable[Record], method: dict[str, Any], folder:
         if changed := [
             name for name in record.method | method if record.method.get(name) != method.get(name)
         ]:
-            raise SettingError(f"{folder} holds results of other settings ({', '.join(changed)}). {_WAY_OUT}")
+            raise OtherSettingsError(folder, changed)
 
 
 def objection(
-    target: Path, record: Record | None, source: Source, source_checksum: str, method: dict[str, Any]
+    journal: Journal,
+    target: Path,
+    record: Record | None,
+    source: Source,
+    source_checksum: str,
+    method: dict[str, Any],
 ) -> str | None:
     """Why the file at `target` is not this source's finished result, if it is not."""
     if record is None:
-        return f"{target} already exists, and no batch recorded it. {_WAY_OUT}"
+        return f"{target} already exists, and no batch recorded it. {WAY_OUT}"
     if record.method != method:
-        return f"{target} was made with other settings. {_WAY_OUT}"
+        return f"{target} was made with other settings. {WAY_OUT}"
     if (record.source_checksum, record.series) != (source_checksum, source.series):
         if record.source != str(source.path):
-            return f"{target} was made from another file, {record.source}. {_WAY_OUT}"
-        return f"{source.path} has changed since {target} was made from it. {_WAY_OUT}"
+            return f"{target} was made from another file, {record.source}. {WAY_OUT}"
+        return f"{source.path} has changed since {target} was made from it. {WAY_OUT}"
     if checksum(target) != record.checksum:
-        return f"{target} has changed since it was saved. {_WAY_OUT}"
+        return f"{target} has changed since it was saved. {WAY_OUT}"
+    spread = journal.uncertainty(record.name)
+    if record.uncertainty and not (spread.exists() and checksum(spread) == record.uncertainty):
+        return f"{spread} has changed or gone since it was saved. {WAY_OUT}"
     return None
 
 

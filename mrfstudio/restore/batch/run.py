@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Collection, Generator, Iterable
 from concurrent.futures import wait
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -17,7 +17,7 @@ import numpy as np
 from mrfstudio.errors import FileError, SettingError
 from mrfstudio.files import WRITE_SUFFIXES
 from mrfstudio.files.atomic import PathLike, writing_to
-from mrfstudio.files.targets import asked_type
+from mrfstudio.files.targets import FORMATS, asked_type
 from mrfstudio.restore.batch import contact, sharing
 from mrfstudio.restore.batch.estimate import free_space, seconds_for
 from mrfstudio.restore.batch.events import Estimate, Event, Listing, Report, Working
@@ -43,6 +43,7 @@ class Batch:
 
     `same_noise` measures the noise once for all. `series` picks one series of each file, in place of all.
     `suffix` sets the results' format. `overwrite` replaces results that other settings or inputs made.
+    `uncertainty` also saves each pixel's standard deviation. `leave_out` holds pairs of a file and a series.
     `scheduler` is the address of a dask.distributed cluster. The rest are as for `read` and `denoise`.
     """
 
@@ -59,6 +60,8 @@ class Batch:
         missing: Any = None,
         dtype: Any = None,
         suffix: str | None = None,
+        uncertainty: bool = False,
+        leave_out: Collection[tuple[PathLike, int]] = (),
         threads: int | None = None,
         overwrite: bool = False,
         scheduler: str | None = None,
@@ -73,13 +76,17 @@ class Batch:
         self._suffix = suffix and "." + suffix.lower().lstrip(".")
         if self._suffix and self._suffix not in WRITE_SUFFIXES:
             raise SettingError(f"Cannot save as {suffix}. Choose from {', '.join(WRITE_SUFFIXES)}.")
+        if uncertainty and self._suffix and "float32" not in (held := FORMATS[self._suffix]).types:
+            raise SettingError(f"{held.name} cannot hold an uncertainty map. Save as TIFF or OME-Zarr.")
         if threads is not None and threads < 1:
             raise SettingError(f"threads should be a whole number from 1 up, not {threads!r}.")
         recipe, kind = recipe or Recipe(), asked_type(dtype)
         if recipe.prior:
             recipe = recipe.replace(prior=Path(recipe.prior).expanduser().absolute())  # for workers
         mask = None if missing is None else np.asarray(missing, bool)
-        self._method = Method(recipe, same_noise, axes, partial, mask, None if kind is None else kind.name)
+        saved_as = None if kind is None else kind.name
+        self._method = Method(recipe, same_noise, axes, partial, mask, saved_as, bool(uncertainty))
+        self._leave_out = leave_out
         self._series, self._threads, self._scheduler = series, threads, scheduler
         self._journal, self._stop, self._background = Journal(self.folder), threading.Event(), Threads()
         self._ledger = Ledger(self._journal, overwrite)
@@ -142,9 +149,14 @@ class Batch:
             work = partial(examine, file, self._method, self._series)
             sources += yield from self._await(work, Working("listing", done / len(found.files)))
         sources = without_repeats(sources)
+        unwanted = {(os.path.realpath(Path(path).expanduser()), series) for path, series in self._leave_out}
+        spared = [*found.left_alone, *(Path(path) for path, _ in unwanted)]
+        sources = [one for one in sources if (os.path.realpath(one.path), one.series) not in unwanted]
+        if not sources:
+            raise FileError("Every image has been left out of the batch.")
         if len(sources) == 1 and sources[0].problem:
             raise FileError(sources[0].problem)
-        entering = partial(ledger.enter, sources, found.left_alone, self._method, self._suffix)
+        entering = partial(ledger.enter, sources, spared, self._method, self._suffix)
         yield from self._await(entering, Working("checking"))
         yield Listing(tuple(item.entry for item in ledger.items), tuple(found.notes))
         for item in ledger.items:

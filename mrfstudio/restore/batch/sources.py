@@ -15,6 +15,8 @@ from mrfstudio.restore.batch.journal import SHEETS, Journal
 from mrfstudio.restore.batch.method import Method
 from mrfstudio.restore.batch.wording import counted, trouble
 
+ASK_FOR_PARTIAL = " To do so, ask for partial files."
+
 
 @dataclass(frozen=True)
 class Found:
@@ -29,6 +31,7 @@ class Source:
     found: Found
     series: int = 0
     series_name: str | None = None
+    sizes: tuple[tuple[str, int], ...] = ()
     samples: int = 0
     disk: int = 0
     suffix: str = ""
@@ -104,12 +107,14 @@ def examine(found: Found, method: Method, series: int | None) -> list[Source]:
                 image = own.with_axes(method.axes) if method.axes else own
                 samples = math.prod(image.data.shape)
                 disk = samples * np.dtype(method.dtype or image.data.dtype).itemsize
-                floats = method.dtype not in (None, "uint8", "uint16")
+                disk += samples * 4 * method.uncertainty
+                floats = method.uncertainty or method.dtype not in (None, "uint8", "uint16")
                 suffix = suggested_suffix(image).replace(".png", ".tif" if floats else ".png")
                 facts = {"samples": samples, "disk": disk, "suffix": suffix}
+                facts["sizes"] = tuple((dict.fromkeys(image.plane_axes[::-1], 0) | image.sizes).items())
                 facts["companions"] = image.carried.companions
         except Exception as error:
-            hint = " To do so, ask for partial files." * isinstance(error, TruncatedError)
+            hint = ASK_FOR_PARTIAL * isinstance(error, TruncatedError)
             facts = {"problem": trouble(error) + hint}
         sources.append(Source(found, index, names[index] if len(names) > 1 else None, **facts))  # type: ignore[arg-type]
     return sources

@@ -10,7 +10,7 @@ from mrfstudio import __version__
 from mrfstudio.errors import Error, FileError
 from mrfstudio.files import checksum
 from mrfstudio.restore.batch.contact import comparison
-from mrfstudio.restore.batch.journal import new_folder
+from mrfstudio.restore.batch.journal import new_folder, staged_uncertainty
 from mrfstudio.restore.batch.method import Method
 from mrfstudio.restore.batch.sharing import Measured
 from mrfstudio.restore.batch.sources import Source, content
@@ -37,6 +37,8 @@ class Made:
     source_checksum: str
     picture: bytes
     facts: dict[str, Any]
+    uncertainty: str | None
+    """The checksum of its map, which waits at `staged_uncertainty(staged)`."""
 
 
 def restore(task: Task, watch: Callable[[float], None] | None = None) -> Made:
@@ -54,6 +56,7 @@ def restore(task: Task, watch: Callable[[float], None] | None = None) -> Made:
     started, method = time.perf_counter(), task.method
     # A folder for each attempt: a worker given up for dead may yet be writing.
     staged = new_folder(task.permit.parent) / task.target.name
+    spread = staged_uncertainty(staged) if method.uncertainty else None
     source_checksum = content(task.source.files)
     try:
         with method.open(task.source.path, task.source.series) as image:
@@ -64,6 +67,7 @@ def restore(task: Task, watch: Callable[[float], None] | None = None) -> Made:
                 threads=task.threads,
                 progress=should_stop,
                 out=staged,
+                uncertainty=spread,
                 dtype=method.dtype,
             )
             if not result.saved:
@@ -80,4 +84,6 @@ def restore(task: Task, watch: Callable[[float], None] | None = None) -> Made:
         "notes": (*image.notes, *result.notes, *result.saved.notes),
         "seconds": round(time.perf_counter() - started, 3),
     }
-    return Made(staged, checksum(staged), source_checksum, picture, facts)
+    return Made(
+        staged, checksum(staged), source_checksum, picture, facts, checksum(spread) if spread else None
+    )

@@ -8,9 +8,10 @@ import PIL.Image
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import ImageDraw
 
 from mrfstudio.files import Image
-from mrfstudio.restore.batch import contact
+from mrfstudio.restore.batch import contact, lettering
 from mrfstudio.restore.batch.events import Entry, Outcome
 from mrfstudio.restore.batch.report import as_text, with_outliers
 
@@ -93,3 +94,24 @@ def test_sheets_hold_every_result_and_none_is_left_stale(raw, out, run, monkeypa
     assert list(sheet.parent.iterdir()) == [sheet]
     with PIL.Image.open(sheet) as picture:
         assert picture.height // (contact.SIDE + contact.CAPTION) == 3
+
+
+def _lettered(text, width=300):
+    picture = PIL.Image.new("L", (400, 20), "white")
+    lettering.write(ImageDraw.Draw(picture), 0, 15, width, text, "black")
+    return np.asarray(picture)
+
+
+def test_captions_keep_accents_and_greek_where_the_system_has_a_font_for_them():
+    if len(lettering._fonts(lettering.SYSTEM_FONTS)) == 1:
+        pytest.skip("none of the usual fonts is installed")
+    assert len({_lettered(letter).tobytes() for letter in "uüµαβЖ?"}) == 7
+    assert np.array_equal(_lettered("u\N{COMBINING DIAERESIS}"), _lettered("ü"))
+
+
+def test_without_fonts_captions_lose_their_accents_and_long_ones_their_middle(monkeypatch):
+    monkeypatch.setattr(lettering, "SYSTEM_FONTS", ())
+    assert np.array_equal(_lettered("Zürich α\n\udcff"), _lettered("Zurich ???"))
+    long = [_lettered(f"{'w' * 90}-{end}.tif") for end in (1, 2)]
+    assert not np.array_equal(*long)
+    assert long[0][:, 302:].min() == 255

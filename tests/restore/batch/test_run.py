@@ -178,3 +178,8 @@ def test_a_stack_too_large_for_memory_gives_the_same_result(tmp_path, run, noisy
     monkeypatch.setattr("mrfstudio.files.reading.IN_MEMORY_BYTES", 0)
     (streamed,) = run(stack, tmp_path / "streamed").outcomes
     assert np.array_equal(tifffile.imread(streamed.saved), tifffile.imread(usual.saved))
+
+
+def test_images_can_be_left_out(raw, out, run):
+    run(raw, leave_out=[(str(raw / "b.tif"), 0), (raw / "c.tif", 1)])
+    assert sorted(path.name for path in out.glob("*.tif")) == ["a.tif", "c.tif"]
