@@ -194,6 +194,7 @@ class Job:
             resolved=resolved,
             complete=self._pieces_done == len(self.pieces),
             source=self.image,
+            missing=self._missing,
             notes=(*self.plan.notes, *self.notes),
             convergence=self.latest.convergence() if self.latest else None,
         )

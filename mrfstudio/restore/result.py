@@ -34,6 +34,8 @@ class Result:
     """Where a chain was averaged: the diagnostics of the last piece."""
     saved: Saved | None = None
     """Where `out=` put it."""
+    missing: Any = None
+    """The mask that was given, if any."""
 
     def save(self, path: str | Path, *, dtype: Any = None, overwrite: bool = False) -> Saved:
         """Write it with the input's axes, calibration and type, and the resolved recipe."""
