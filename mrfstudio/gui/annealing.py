@@ -4,18 +4,18 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QTimer
-from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QMenu, QToolButton, QWidget
+from PySide6.QtWidgets import QMenu, QToolButton
 
 from mrfstudio.fields.models import DOWNHILL
-from mrfstudio.gui.controls import Line, having, icon_button, label, row, tool
-from mrfstudio.gui.document import Topic
+from mrfstudio.gui.compare.exact import gap_in_words
+from mrfstudio.gui.compare.ways import Ways
+from mrfstudio.gui.controls import Line, icon_button, label, menu_button, tool
+from mrfstudio.gui.document import Run, Topic
 from mrfstudio.gui.plot import card
-from mrfstudio.gui.running import Runner
 from mrfstudio.gui.schedule_edits import PRESETS
 from mrfstudio.gui.schedule_plot import SchedulePlot
 from mrfstudio.gui.schedule_table import ScheduleTable
-from mrfstudio.gui.studio import Studio
+from mrfstudio.gui.tabs import Bench, Page
 from mrfstudio.gui.trace_plots import AcceptancePlot, EnergyPlot, Thinned
 from mrfstudio.gui.worker import Report
 from mrfstudio.sampling.schedule import Schedule
@@ -28,10 +28,10 @@ HOW = (
 REDRAW_MS = 125
 
 
-class Annealing(QWidget):
-    def __init__(self, studio: Studio, runner: Runner, undo: QAction) -> None:
-        super().__init__()
-        self._studio, self._document = studio, studio.document
+class Annealing(Page):
+    def __init__(self, bench: Bench) -> None:
+        super().__init__(bench)
+        self._studio, self._document, runner = bench.studio, bench.studio.document, bench.runner
         self.schedule, self.energy, self.acceptance = SchedulePlot(), EnergyPlot(), AcceptancePlot()
         self.table = ScheduleTable(self)
         self.hint = Line(role="muted")
@@ -41,15 +41,17 @@ class Annealing(QWidget):
         title = label("Schedule", "heading")
         for widget in (title, self.hint):
             widget.setToolTip(HOW)
-        layout = row(spacing=8, margins=(8, 0))
-        layout.setContentsMargins(4, 0, 8, 8)
-        layout.addWidget(
-            card(self.schedule, title, self.hint, self.presets, self.table_button, tool(undo)), 9
+        undo = tool(bench.commands.undo)
+        self.fill(
+            (card(self.schedule, title, self.hint, self.presets, self.table_button, undo), 9),
+            (self.energy.in_card(), 7),
+            (self.acceptance.in_card(), 6),
         )
-        layout.addWidget(self.energy.in_card(), 7)
-        layout.addWidget(self.acceptance.in_card(), 6)
-        self.setLayout(layout)
+        self.schedule.name_axes("sweep", "T")
+        self.controls = self.ways = Ways(bench.studio)
+        self.plots = {"schedule": self.schedule, "energy": self.energy, "acceptance": self.acceptance}
 
+        self._traced: Run | None = None
         self.trace, self._piece, self._done = Thinned(), 0, 0
         self._redraw = QTimer(self, singleShot=True, interval=REDRAW_MS)
         self._redraw.timeout.connect(self._draw_trace)
@@ -62,19 +64,17 @@ class Annealing(QWidget):
         runner.ended.connect(self._on_ended)
         self._document.listen(self._show_schedule, Topic.RECIPE, Topic.PLAN)
         self._document.listen(self._clear_trace)
+        self._document.listen(self._on_runs, Topic.RUNS)
+        bench.exact.changed.connect(self._draw_trace)
 
     def _presets(self) -> QToolButton:
-        presets = having(QToolButton(), text="Presets", toolTip="Common schedules")
-        presets.setProperty("role", "menu")
-        presets.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        menu = QMenu(presets)
+        menu = QMenu(self)
         self._automatic = menu.addAction("Automatic", partial(self._on_edited, None))
         menu.addSeparator()
         for title, make in PRESETS.items():
             menu.addAction(title, partial(self._apply, make))
         menu.aboutToShow.connect(lambda: self._automatic.setEnabled(self._document.is_idle))
-        presets.setMenu(menu)
-        return presets
+        return menu_button("Presets", "Common schedules", menu)
 
     def _apply(self, make: Callable[[Schedule], Schedule]) -> None:
         if schedule := self._document.schedule:
@@ -117,8 +117,19 @@ class Annealing(QWidget):
 
     def _clear_trace(self) -> None:
         self.trace, self._piece, self._done = Thinned(), 0, 0
+        self._traced = self._document.live
         self._name_acceptance()
         self._draw_trace()
+
+    def _on_runs(self) -> None:
+        """The plots follow the run that is chosen in the list."""
+        document, run = self._document, self._document.shown
+        if document.is_idle and not document.preview and run is not self._traced:
+            self._clear_trace()
+            self._traced = run
+            if run and run.result:
+                self.trace.extend(run.result.trace)
+                self._draw_trace()
 
     def _on_report(self, report: Report) -> None:
         for piece, trace in report.traces:
@@ -138,3 +149,14 @@ class Annealing(QWidget):
         self.schedule.set_sweeps_done(self._done)
         for plot in (self.energy, self.acceptance):
             plot.show_trace(columns, schedule.sweeps if schedule else 100)
+        self._draw_minimum(columns[1, -1] if columns.size else None)
+
+    def _draw_minimum(self, energy: float | None) -> None:
+        run, plan, exact = self._traced, self._document.plan, self.bench.exact
+        solved = exact.of(run)
+        if run and run.result:
+            energy = run.result.energy
+        elif run and run.sources and plan and not run.crop:
+            solved = exact.known(plan.resolved, run.mask_version)
+        gap = gap_in_words(solved.minimum.gap(energy)) if solved and energy is not None else ""
+        self.energy.show_minimum(solved.minimum.energy if solved else None, gap)

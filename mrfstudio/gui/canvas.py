@@ -16,6 +16,7 @@ from PySide6.QtGui import (
     QPaintEvent,
     QPen,
     QResizeEvent,
+    QShowEvent,
     QWheelEvent,
 )
 from PySide6.QtWidgets import QSizePolicy, QWidget
@@ -63,6 +64,8 @@ class Marks:
     brush: int = 9
     pointer: QPointF | None = None
     region: Box | None = None
+    site: Box | None = None
+    """The pixel that is being looked inside."""
 
 
 class Canvas(QWidget):
@@ -70,6 +73,8 @@ class Canvas(QWidget):
     """A point of the image, or None."""
     selected = Signal(object)
     """A box, or None."""
+    clicked = Signal(QPointF)
+    """A point of the image, where the view was pressed and not dragged."""
     stroked = Signal(QPointF, QPointF, bool)
     """From, to, and whether this begins a stroke."""
 
@@ -112,7 +117,7 @@ class Canvas(QWidget):
             covered = self._camera.place(self.picture.box).adjusted(-1, -1, 1, 1).contains(shown)
             for picture in (None if covered else self.backdrop, self.picture, self.overlay):
                 if picture:
-                    self._draw(painter, picture, shown)
+                    self.draw(painter, picture, shown)
             if self.spotlight:
                 self._veil(painter, shown, self.spotlight)
             painter.setClipping(False)
@@ -122,7 +127,7 @@ class Canvas(QWidget):
             if self.pixel_size:
                 self._draw_scale(painter, shown, self.pixel_size)
 
-    def _draw(self, painter: QPainter, picture: Picture, shown: QRectF) -> None:
+    def draw(self, painter: QPainter, picture: Picture, shown: QRectF) -> None:
         place, scale = self._camera.place(picture.box), self._camera.zoom * picture.box.rows.step
         part = place.intersected(shown)
         source = QRectF((part.topLeft() - place.topLeft()) / scale, part.size() / scale)
@@ -142,6 +147,10 @@ class Canvas(QWidget):
         marks, outline = self._marks, QPainterPath()
         if marks.region:
             outline.addRect(self._camera.place(marks.region).intersected(self.rect().adjusted(-4, -4, 4, 4)))
+        if marks.site:
+            place = self._camera.place(marks.site)
+            room = max(1.5, 6 - place.width() / 2)
+            outline.addRect(place.adjusted(-room, -room, room, room))
         if marks.pointer is not None:
             centre, radius = self._camera.to_pane(marks.pointer), marks.brush * self._camera.zoom / 2
             if marks.tool in (Tool.BRUSH, Tool.ERASER):
@@ -180,6 +189,12 @@ class Canvas(QWidget):
         painter.drawText(plate.adjusted(0, 2, 0, 0), Qt.AlignmentFlag.AlignHCenter, text)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        self._lead()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._lead()
+
+    def _lead(self) -> None:
         if self.leads:
             self._camera.set_room(QSizeF(self.size()), self.devicePixelRatioF())
 
@@ -211,7 +226,10 @@ class Canvas(QWidget):
         self.pointed.emit(self._camera.to_image(event.position()))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        self._pressed = None
+        pressed, self._pressed = self._pressed, None
+        still = pressed is not None and (event.position() - pressed).manhattanLength() <= 4
+        if still and self._marks.tool is Tool.PAN and event.button() == Qt.MouseButton.LeftButton:
+            self.clicked.emit(self._camera.to_image(event.position()))
 
     def leaveEvent(self, event: QEvent) -> None:
         self.pointed.emit(None)

@@ -118,6 +118,7 @@ class Commands(QObject):
         self.save = add("&Save…", saver.save, Key.Save, "save", "Save the result", lambda: saver.can_save)
         self.save_recipe = add("Save the reci&pe…", saver.save_recipe, "Ctrl+Shift+S", when=self._is_open)
         self.load_recipe = add("&Load a recipe…", saver.choose_recipe, "Ctrl+L", when=self._is_idle)
+        self.menus["Export"] = menu.addMenu("&Export")
         menu.addSeparator()
         add("&Quit", window.close, "Ctrl+Q")
 

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QMenu,
     QPushButton,
     QSizePolicy,
     QSlider,
@@ -71,6 +72,13 @@ def icon_button(name: str, tip: str, clicked: Callable[[], object]) -> QToolButt
     made = having(QToolButton(), toolTip=tip, accessibleName=tip)
     wear(made, name)
     made.clicked.connect(lambda: clicked())
+    return made
+
+
+def menu_button(text: str, tip: str, menu: QMenu) -> QToolButton:
+    made = having(QToolButton(), text=text, toolTip=tip, menu=menu)
+    made.setProperty("role", "menu")
+    made.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
     return made
 
 

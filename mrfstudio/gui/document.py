@@ -25,6 +25,7 @@ from mrfstudio.gui.planes import (
 )
 from mrfstudio.gui.shading import Look, first_look
 from mrfstudio.restore.gallery import Sample
+from mrfstudio.restore.race import SHARED_BY_MODELS
 from mrfstudio.restore.recipe import Recipe
 from mrfstudio.restore.scores import Judge
 from mrfstudio.sampling.schedule import Schedule
@@ -33,8 +34,6 @@ if TYPE_CHECKING:
     from mrfstudio.restore.plan import Plan
     from mrfstudio.restore.result import Result
 
-# The other settings are in one model's units, and would be nonsense in another's.
-KEPT_BETWEEN_MODELS = ("strength", "sigma", "noise", "seed", "skip")
 FREE_OF_ESTIMATES = ("strength", "preset", "schedule", "seed", "skip")
 """Changing these leaves what was measured as it is."""
 
@@ -85,7 +84,6 @@ class Subject:
     clean: Original | None = None
     missing: np.ndarray | None = None
     sample: Sample | None = None
-    note: str = ""
 
     @classmethod
     def of(cls, image: Image, name: str, clean: np.ndarray | None = None, **more: Any) -> "Subject":
@@ -108,10 +106,17 @@ class Run:
     mask_version: int
     crop: Crop | None = None
     sources: dict[str, Source] = field(default_factory=dict)
-    """By name: estimate and removed; while it runs, sample; once finished, perhaps std."""
+    """By name: estimate and removed; while it runs, sample; once finished, perhaps std; perhaps lines."""
     result: "Result | None" = None
+    """An older run's is replaced by one whose arrays are on disk."""
     seconds: float = 0.0
     saved: bool = False
+    number: int = 0
+    """Its place in the list, from 1."""
+    missing: np.ndarray | None = None
+    start: "Run | None" = None
+    """The earlier run whose result it started from."""
+    raced: bool = False
 
 
 class Document:
@@ -134,7 +139,9 @@ class Document:
         self.look = subject.look if subject else Look(())
         self.clean = subject.clean if subject else None
         self.runs: list[Run] = []
-        """Finished runs, oldest first."""
+        """Finished runs, oldest first. Only the last may be a trial."""
+        self.chosen: Run | None = None
+        self._numbered = 0
         self.live: Run | None = None
         self.preview: Run | None = None
 
@@ -191,7 +198,7 @@ class Document:
 
     def choose_model(self, name: str) -> None:
         """A model's name, or `document` for a scanned page."""
-        kept = {setting: getattr(self.recipe, setting) for setting in KEPT_BETWEEN_MODELS}
+        kept = {setting: getattr(self.recipe, setting) for setting in SHARED_BY_MODELS}
         quality = "balanced" if self.recipe.preset == "document" else self.recipe.preset
         choice = {"preset": "document"} if name == "document" else {"model": name, "preset": quality}
         self.set_recipe(Recipe(**kept, **choice), "model")
@@ -276,12 +283,37 @@ class Document:
         self.announce(Topic.RUNS)
 
     def end(self) -> None:
-        """Keep the live run if it has a result. Results are large, so only one whole run and a trial stay."""
+        """Keep the live run, if it has a result."""
         run, self.live = self.live, None
         if run and run.result:
-            self.runs = [*(earlier for earlier in self.runs if run.crop and not earlier.crop), run]
+            self._keep(run)
         self.set_phase(Phase.IDLE)
         self.announce(Topic.RUNS)
+
+    def _keep(self, run: Run) -> None:
+        self.runs = [*self.listed, run]
+        if not run.crop:
+            run.number = self._numbered = max(run.number, self._numbered + 1)
+            self.chosen = run
+
+    def add_run(self, run: Run) -> None:
+        """One that was finished elsewhere."""
+        self._keep(run)
+        self.announce(Topic.RUNS)
+
+    def choose_run(self, run: Run) -> None:
+        """Show its result, and bring back its settings."""
+        self.runs, self.chosen, self.preview = self.listed, run, None
+        self.set_recipe(run.recipe)
+        self.announce(Topic.RUNS)
+
+    def remove_run(self, run: Run) -> None:
+        self.runs = [other for other in self.listed if other is not run]
+        if self.runs:
+            self.choose_run(self.chosen if self.chosen and self.chosen is not run else self.runs[-1])
+        else:
+            self.chosen = None
+            self.announce(Topic.RUNS)
 
     def set_preview(self, preview: Run | None) -> None:
         self.preview = preview
@@ -289,12 +321,19 @@ class Document:
 
     @property
     def shown(self) -> Run | None:
-        here = [run for run in self.runs if not run.crop or run.crop.holds(self.at)] or self.runs
-        return self.live or self.preview or (here[-1] if here else None)
+        trial = self.runs[-1] if self.runs and self.runs[-1].crop else None
+        here = trial if trial and trial.crop and trial.crop.holds(self.at) else None
+        return self.live or self.preview or here or self.whole_run or trial
+
+    @property
+    def listed(self) -> list[Run]:
+        """The finished runs of the whole image."""
+        return [run for run in self.runs if not run.crop]
 
     @property
     def whole_run(self) -> Run | None:
-        return next((run for run in reversed(self.runs) if not run.crop), None)
+        """The one chosen in the list, which is the newest until the user picks another."""
+        return self.chosen
 
     def is_current(self, run: Run | None) -> bool:
         """The run was made with the present settings and mask."""
@@ -302,9 +341,16 @@ class Document:
 
     @property
     def unsaved(self) -> Run | None:
-        """The result that would be lost. A sample as it came is one click away, so it does not count."""
-        run = self.whole_run
-        if run is None or run.saved:
-            return None
-        sample = self.subject.sample
-        return None if sample and (run.recipe, run.mask_version) == (sample.recipe, 0) else run
+        """The result that would be lost: the chosen one, or else the newest of the user's own.
+
+        A sample as it came is one click away, and so is its race, so those do not count.
+        """
+        newest = [run for run in self.listed if not run.raced][-1:]
+
+        def is_given(run: Run) -> bool:
+            sample = self.subject.sample
+            return bool(sample and not run.mask_version and (run.raced or run.recipe == sample.recipe))
+
+        return next(
+            (run for run in (self.chosen, *newest) if run and not run.saved and not is_given(run)), None
+        )

@@ -23,7 +23,8 @@ WORDS = {
     "gnc": "Graduated (GNC)",
     "swendsen-wang": "Swendsen–Wang",
     "pixels": "Pixel values",
-    "result": "The last result",
+    "gradient": "Gradient ascent",
+    "result": "The result on view",
 }
 
 
@@ -37,7 +38,7 @@ def _is_path(field: FieldInfo) -> bool:
     return str in get_args(field.annotation)
 
 
-def _title(value: Any) -> str:
+def title_of(value: Any) -> str:
     return WORDS.get(value, str(value).capitalize())
 
 
@@ -100,11 +101,11 @@ class Form(QWidget):
             value, found = given.get(name), automatic.get(name)
             if isinstance(editor, Choice):
                 options = [
-                    (option, _title(option)) for option in allowed.get(name, options_of(self._fields[name]))
+                    (option, title_of(option)) for option in allowed.get(name, options_of(self._fields[name]))
                 ]
                 if self._fields[name].default is None:
                     options.insert(
-                        0, (None, f"{_title(found)} (auto)" if found and value is None else "Automatic")
+                        0, (None, f"{title_of(found)} (auto)" if found and value is None else "Automatic")
                     )
                 if [title for _, title in options] != [editor.itemText(i) for i in range(editor.count())]:
                     editor.set_options(options)

@@ -23,7 +23,7 @@ def explain(error: BaseException) -> str:
 
 @dataclass
 class Request:
-    work: Callable[[], Any]
+    work: Callable[..., Any]
     done: Callable[[Any], object]
     failed: Callable[[Exception], object]
     wanted: bool = True

@@ -80,6 +80,13 @@ CHOICES = {
     "edges": Layer(
         "Edges", "The height of the steps between neighbours in the result.", _edges, shading="amount"
     ),
+    "lines": Layer(
+        "Line process",
+        "White where the model has put an edge, to the right of a pixel or below it.",
+        _of_run("lines"),
+        "Edges of the line process appear in a run of the model Sharp edges, Two values or Classes.",
+        shading="marks",
+    ),
     "median": Layer(
         "3×3 median", "The simplest rival: each pixel becomes the middle of nine.", _median, of_run=False
     ),

@@ -21,6 +21,16 @@ class Mask:
         self.count = 0 if given is None else int(np.count_nonzero(given))
         self.version = 0
         self._touched = Box.whole((0, 0) if given is None else shape)
+        self._copy: tuple[int, np.ndarray | None] = (-1, None)
+
+    def frozen(self) -> np.ndarray | None:
+        """A copy that later painting leaves alone. Runs with the same paint share it."""
+        if self._copy[0] != self.version:
+            copy = np.zeros(self.pixels.shape, bool) if self.count else None
+            if copy is not None:
+                copy[self._touched.slices] = self.pixels[self._touched.slices]
+            self._copy = self.version, copy
+        return self._copy[1]
 
     @property
     def missing(self) -> np.ndarray | None:

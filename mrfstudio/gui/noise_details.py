@@ -17,6 +17,7 @@ from mrfstudio.gui.forms import Form
 from mrfstudio.gui.lanes import explain
 from mrfstudio.gui.planes import At, Box, View, planes_of
 from mrfstudio.gui.plot import Plot, card
+from mrfstudio.gui.plot_export import export_button
 from mrfstudio.gui.shading import Look
 from mrfstudio.gui.studio import Studio
 from mrfstudio.gui.theme import theme
@@ -111,7 +112,8 @@ class NoiseDetails(QDialog):
         self.in_region = button("", self._measure_in_region, "Choose an area with little detail")
         self.reset = button("Back to automatic", lambda: self._set(None), "Measure in the whole image again")
         key = Line("dots: measured · line: in use", "muted", right=True)
-        chart = card(self.plot, label("Variance against brightness", "heading"), key)
+        export = export_button(self.plot, "variance", studio.prompts, studio.complain)
+        chart = card(self.plot, label("Variance against brightness", "heading"), key, export)
         middle = row(chart, column(self.channel, self.form, None), spacing=14)
         middle.setStretchFactor(chart, 1)
         buttons = row(self.in_region, self.reset, None, button("Close", self.accept))

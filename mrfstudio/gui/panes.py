@@ -90,6 +90,11 @@ class Panes(QWidget):
         for pane in self.all:
             pane.canvas.setCursor(CURSORS.get(tool, Qt.CursorShape.CrossCursor))
 
+    def mark_site(self, site: Box | None) -> None:
+        if site != self.marks.site:
+            self.marks.site = site
+            self._repaint()
+
     def _on_image(self) -> None:
         subject = self._document.subject
         for pane in self.all:

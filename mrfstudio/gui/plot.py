@@ -64,9 +64,13 @@ class Plot(pg.PlotWidget):
         self.left.setGrid(255)
         self._inks: list[tuple[pg.PlotCurveItem, str, float]] = []
 
-    def curve(self, colour: str, width: float = 1.6) -> pg.PlotCurveItem:
+    def name_axes(self, x: str, y: str) -> None:
+        """For the columns of an exported table. The card's heading says it on screen."""
+        self.bottom.labelText, self.left.labelText = x, y
+
+    def curve(self, colour: str, width: float = 1.6, name: str | None = None) -> pg.PlotCurveItem:
         """`colour` names one of the theme's."""
-        curve = pg.PlotCurveItem(antialias=True)
+        curve = pg.PlotCurveItem(antialias=True, name=name)
         # Stroking a jagged path as one outline is many times slower.
         curve.setSegmentedLineMode("on")
         self.view.addItem(curve)

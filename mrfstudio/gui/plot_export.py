@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -36,15 +37,19 @@ def export_button(
 ) -> QToolButton:
     """A button that asks where, and exports. `name` suggests the file's."""
 
-    def ask() -> None:
-        stem = "-".join(re.findall(r"[a-z0-9]+", name.lower())) or "plot"
-        if path := prompts.path_to_save("Export the plot", prompts.folder / f"{stem}.png", KINDS):
-            try:
-                export_plot(plot, path, overwrite=True)
-            except Error as error:
-                failed(error)
+    export = partial(ask_and_export, plot, name, prompts, failed)
+    return icon_button("save", "Export this plot as PNG, SVG or CSV", export)
 
-    return icon_button("save", "Export this plot as PNG, SVG or CSV", ask)
+
+def ask_and_export(
+    plot: pg.PlotWidget, name: str, prompts: Prompts, failed: Callable[[Exception], object]
+) -> None:
+    stem = "-".join(re.findall(r"[a-z0-9]+", name.lower())) or "plot"
+    if path := prompts.path_to_save("Export the plot", prompts.folder / f"{stem}.png", KINDS):
+        try:
+            export_plot(plot, path, overwrite=True)
+        except Error as error:
+            failed(error)
 
 
 def _paint(plot: pg.PlotWidget, device: QPaintDevice, scale: float) -> None:

@@ -7,15 +7,14 @@ from PySide6.QtCore import QObject, QThread, QTimer, Signal, Slot
 
 from mrfstudio.gui.document import Phase, Topic
 from mrfstudio.gui.jobs import Work
+from mrfstudio.gui.lanes import Request
 from mrfstudio.gui.planes import At, Box, Crop, stack_sizes
 from mrfstudio.gui.studio import Studio
 from mrfstudio.gui.worker import Order, Report, Worker
 
 if TYPE_CHECKING:
+    from mrfstudio.restore.job import Job
     from mrfstudio.restore.plan import Plan
-
-SECONDS_WORTH_KEEPING = 10
-"""Running again replaces an unsaved result unasked only if that took less time than this to make."""
 
 
 class Runner(QObject):
@@ -40,6 +39,7 @@ class Runner(QObject):
         self._worker.began.connect(self._on_began)
         self._worker.reported.connect(self._on_report)
         self._worker.edited.connect(self._on_edited)
+        self._worker.answered.connect(self._on_answered)
         self._worker.ended.connect(self._on_ended)
         self._thread.finished.connect(self._worker.deleteLater)
         self._thread.start()
@@ -54,6 +54,9 @@ class Runner(QObject):
             self.pause()
         else:
             self._start(None)
+
+    def enter_race(self) -> None:
+        self._start(None, raced=True)
 
     def trial_crop(self) -> Crop | None:
         """The marked region or, in a stack, the plane on view."""
@@ -95,6 +98,19 @@ class Runner(QObject):
         """
         self._wish(watch=read, frame_wanted=True)
 
+    def redraw(self) -> None:
+        self._wish(frame_wanted=True)
+
+    def ask(
+        self,
+        work: Callable[["Job"], Any],
+        done: Callable[[Any], object],
+        failed: Callable[[Exception], object],
+    ) -> None:
+        """Have `work` called with the running job, between its steps. If the run ends first, nothing comes."""
+        if self._order:
+            self._order.send(Request(work, done, failed))
+
     def stop_following(self) -> None:
         """Leave the stack's sliders where the user puts them."""
         self._home = None
@@ -112,20 +128,12 @@ class Runner(QObject):
         self._wish(stopped=True, abandoned=True)
         self._order = None
 
-    def _start(self, crop: Crop | None, paused: bool = False) -> None:
-        document, earlier = self._document, self._document.unsaved
+    def _start(self, crop: Crop | None, paused: bool = False, raced: bool = False) -> None:
+        document = self._document
         if not document.is_idle:
             return
-        if (
-            earlier
-            and earlier.result
-            and not crop
-            and earlier.result.trace.seconds.max(initial=0) > SECONDS_WORTH_KEEPING
-        ):
-            detail = "It has not been saved, and the new result will take its place."
-            if not self._studio.prompts.ask("Replace the result?", detail, "Replace"):
-                return
         self._order = Order(Work(document, crop), self.pace, paused)
+        self._order.work.run.raced = raced
         self._home = None if crop else document.at
         self._studio.notify("")
         document.begin(self._order.work.run, Phase.PAUSED if paused else Phase.RUNNING)
@@ -169,6 +177,11 @@ class Runner(QObject):
             self._document.amend(order.work.run.recipe)
         if refusal:
             self._studio.complain(refusal)
+
+    @Slot(object, object, object)
+    def _on_answered(self, order: Order, receive: Callable[[Any], object], answer: list[Any]) -> None:
+        if order is self._order:
+            receive(answer[0])
 
     @Slot(object, object)
     def _on_ended(self, order: Order, error: Exception | None) -> None:

@@ -4,6 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame
 
@@ -41,9 +42,10 @@ class Thinned:
 
 
 class TracePlot(Plot):
-    def __init__(self, *colours: str) -> None:
+    def __init__(self, quantity: str, colours: dict[str, str]) -> None:
         super().__init__()
-        self.curves = [self.curve(colour) for colour in colours]
+        self.name_axes("sweep", quantity)
+        self.curves = [self.curve(colour, name=name) for name, colour in colours.items()]
         self._ends: tuple[float, ...] = ()
         self._waiting = label("Drawn while it runs", "muted")
         self._waiting.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -71,11 +73,17 @@ def _rounded_out(value: float) -> float:
 class EnergyPlot(TracePlot):
     def __init__(self) -> None:
         self._key = {name: label(f"● {name} ") for name in ENERGIES}
-        super().__init__(*ENERGIES.values())
+        self.least = pg.PlotCurveItem(name="true minimum")
+        self.gap = pg.TextItem(anchor=(1, 0))
+        super().__init__("energy", ENERGIES)
+        for item in (self.least, self.gap):
+            self.view.addItem(item)
         self.title = Line("Energy", "heading")
 
     def recolour(self) -> None:
         super().recolour()
+        self.least.setPen(theme().colours.text, style=Qt.PenStyle.DashLine)
+        self.gap.setColor(theme().colours.text)
         for name, colour in ENERGIES.items():
             self._key[name].setStyleSheet(f"color: {getattr(theme().colours, colour)}")
 
@@ -90,10 +98,19 @@ class EnergyPlot(TracePlot):
         self.set_data(columns[0], columns[1:4], planned)
         self.title.setText(f"Energy  {compact(columns[1, -1], 4)}" if columns.size else "Energy")
 
+    def show_minimum(self, energy: float | None, gap: str = "") -> None:
+        for item in (self.least, self.gap):
+            item.setVisible(energy is not None)
+        if energy is not None:
+            (left, right), (_, top) = self.view.viewRange()
+            self.least.setData([left, right], [energy, energy])
+            self.gap.setText(f"- - true minimum {compact(energy, 4)}" + f"\ngap {gap}" * bool(gap))
+            self.gap.setPos(right, top)
+
 
 class AcceptancePlot(TracePlot):
     def __init__(self) -> None:
-        super().__init__("link")
+        super().__init__("per cent", {"acceptance": "link"})
         self.left.labelUnits = " %"
         self.title, self.figure = label(role="heading"), Line(role="muted", right=True)
 

@@ -16,7 +16,7 @@ from mrfstudio.gui.studio import Studio
 from mrfstudio.gui.theme import application_icon
 from mrfstudio.restore.gallery import SAMPLES, Sample
 
-COLUMNS = 4
+COLUMNS = 5
 RECENT_SHOWN = 4
 
 

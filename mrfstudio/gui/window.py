@@ -16,6 +16,7 @@ from mrfstudio.gui.document import Topic
 from mrfstudio.gui.learn.menu import LearnMenu
 from mrfstudio.gui.opening import Opener, paths_in
 from mrfstudio.gui.planning import Planner
+from mrfstudio.gui.queue.menu import QueueMenu
 from mrfstudio.gui.running import Runner
 from mrfstudio.gui.saving import Saver
 from mrfstudio.gui.status import Status
@@ -45,7 +46,8 @@ class MainWindow(QMainWindow):
         self.opener = Opener(studio, self.saver)
         self.commands = Commands(self, studio, self.opener, self.saver, self.runner)
         self.learn = LearnMenu(studio, self.commands.menus["Learn"])
-        self.bar = MainBar(studio, self.commands, self.runner)
+        self.queue = QueueMenu(studio, self.commands, self.opener)
+        self.bar = MainBar(studio, self.commands, self.runner, self.queue.action)
         self.status = Status(studio, self.runner)
         self.banner = Banner()
         self.welcome = Welcome(studio, self.opener)
@@ -67,9 +69,10 @@ class MainWindow(QMainWindow):
         self.banner.shown.connect(self._notices.setVisible)
         studio.noticed.connect(self.banner.set_notice)
         self.commands.gallery.toggled.connect(self._show_gallery)
-        self.opener.sample_opened.connect(self.runner.denoise)
+        self.opener.sample_opened.connect(lambda: self.workspace.tabs.play_sample())
         self.runner.began.connect(lambda: self.commands.gallery.setChecked(False))
         self.runner.ended.connect(self._collector.request_full)
+        self.queue.advanced.connect(self._collector.request_full)
         self.opener.opening.connect(self._assemble)
         self.document.listen(self._on_image)
         self.document.listen(self._show_title, Topic.RUNS)
@@ -140,7 +143,7 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._leaving:
-            self.saver.before_leaving(self.leave)
+            self.queue.before_leaving(lambda: self.saver.before_leaving(self.leave))
         event.setAccepted(self._leaving)
 
     def leave(self) -> None:
@@ -153,6 +156,7 @@ class MainWindow(QMainWindow):
         # A kernel that is compiling cannot be interrupted, so the window goes first.
         self.hide()
         self.learn.close()
+        self.queue.close()
         self.runner.close()
         self.studio.close()
         self.opener.close()

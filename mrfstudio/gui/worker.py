@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Signal, Slot
 
 from mrfstudio.errors import SettingError
 from mrfstudio.gui.jobs import Work
+from mrfstudio.gui.lanes import Request
 from mrfstudio.sampling.schedule import Schedule
 
 if TYPE_CHECKING:
@@ -42,11 +43,17 @@ class Order:
         """The view has moved, so a frame is due even if no sweep has run."""
         self.drawn = True
         """The window is ready for another report."""
+        self.errands: list[Request] = []
+        """Each one's work is given the job, between its steps."""
 
     def set(self, **wishes: Any) -> None:
         with self.changed:
             vars(self).update(wishes)
             self.changed.notify()
+
+    def send(self, errand: Request) -> None:
+        with self.changed:
+            self.set(errands=[*self.errands, errand])
 
     def step(self) -> None:
         with self.changed:
@@ -68,6 +75,8 @@ class Worker(QObject):
     reported = Signal(object, object)
     edited = Signal(object, object)
     """The error, if the edit was refused. The run's recipe holds the schedule in force."""
+    answered = Signal(object, object, object)
+    """Who is to hear of an errand, and a list that holds its answer or its error."""
     ended = Signal(object, object)
     """The error, if it failed."""
 
@@ -118,6 +127,7 @@ class _Shift:
         order = self._order
         while not order.stopped:
             self._edit()
+            self._run_errands()
             self._report()
             with order.changed:
                 now = time.monotonic()
@@ -128,7 +138,7 @@ class _Shift:
                     self._job.sweeps_per_step = 1 if order.paused else paced
                     return True
                 wakes = [self._step_due] * (not order.paused) + [self._frame_due] * self._owes_report()
-                if not (order.stopped or order.schedule):
+                if not (order.stopped or order.schedule or (order.errands and self._progress)):
                     order.changed.wait(min(wakes) - now if wakes else None)
         return False
 
@@ -152,6 +162,17 @@ class _Shift:
                 self._full_due = now + min(spent / FULL_FRAME_SHARE, MAX_FULL_FRAME_GAP)
             elif not full:
                 self._frame_due = max(self._frame_due, now + spent / FRAME_SHARE)
+
+    def _run_errands(self) -> None:
+        if self._progress is None or not self._order.errands:
+            return
+        with self._order.changed:
+            errands, self._order.errands = self._order.errands, []
+        for errand in errands:
+            try:
+                self._worker.answered.emit(self._order, errand.done, [errand.work(self._job)])
+            except Exception as error:  # A look that goes wrong must not cost the run.
+                self._worker.answered.emit(self._order, errand.failed, [error])
 
     def _edit(self) -> None:
         if self._progress is None:

@@ -6,7 +6,6 @@ from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtGui import QAction, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QWidget
 
-from mrfstudio.gui.annealing import Annealing
 from mrfstudio.gui.bars import ViewBar
 from mrfstudio.gui.canvas import Tool
 from mrfstudio.gui.commands import Commands
@@ -21,6 +20,7 @@ from mrfstudio.gui.running import Runner
 from mrfstudio.gui.settings_section import AdvancedSection, SettingsSection
 from mrfstudio.gui.stack_bar import StackBar
 from mrfstudio.gui.studio import Studio
+from mrfstudio.gui.tabs import Tabs
 
 Area = Qt.DockWidgetArea
 
@@ -58,10 +58,11 @@ class Workspace(QMainWindow):
         side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         side.setWidget(framed(self.sections, "side"))
         side.setMinimumWidth(self.fontMetrics().horizontalAdvance(self.image.split.text()) + 84)
-        self.annealing = Annealing(studio, runner, commands.undo)
+        self.tabs = Tabs(studio, runner, commands, self.panes, centre)
+        self.annealing = self.tabs.page("Schedule")
         self._side = self.add_dock("settings", side, Area.LeftDockWidgetArea, commands.show_settings)
-        self._plots = self.add_dock("plots", self.annealing, Area.BottomDockWidgetArea, commands.show_plots)
-        self._sized, self._share, self._scaled_to = False, 0.3, 0
+        self._plots = self.add_dock("plots", self.tabs, Area.BottomDockWidgetArea, commands.show_plots)
+        self._sized, self._share, self._scaled_to = False, 0.34, 0
 
         self.settings.preview.toggled.connect(self.previewer.set_enabled)
         self.settings.preview.setChecked(bool(self._settings.value("preview", True, bool)))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from importlib.resources import files
+from typing import Literal
 
 import numpy as np
 import PIL.Image
@@ -31,6 +32,8 @@ class Sample:
     """What to show next to the live sample."""
     pace: int | None = 20
     """Sweeps a second that one can follow, or None for full speed."""
+    lesson: Literal["race", "convergence"] | None = None
+    """What it is there to show, if not just a run."""
 
 
 def _photograph(name: str) -> np.ndarray:
@@ -131,6 +134,22 @@ def _rings() -> Scene:
     return Scene(Image.from_array(degrade.flips(clean, 0.25)), clean)
 
 
+def _shapes() -> Scene:
+    y, x = np.ogrid[:128, :128]
+    square = (abs(x - 44) < 28) & (abs(y - 44) < 28)
+    triangle = (y < 116) & (abs(x - 26) < 0.6 * (y - 88))
+    spots = [np.hypot(x - 104, y - 22) < 11, np.hypot(x - 92, y - 92) < 8]
+    shades = np.select([*spots, np.hypot(x - 82, y - 82) < 32, square, triangle], [5, 236, 175, 130, 160], 70)
+    clean = (shades + 0.15 * x).astype(np.uint8)
+    return Scene(Image.from_array(degrade.gaussian(clean, 16)), clean)
+
+
+def _waves() -> Scene:
+    y, x = np.ogrid[:128, :128]
+    clean = (128 + 45 * np.sin(x / 11 + 2 * np.sin(y / 23)) + 35 * np.cos(y / 14)).astype(np.uint8)
+    return Scene(Image.from_array(degrade.gaussian(clean, 20)), clean)
+
+
 # Hotter at first than it needs to be, so that one sees the picture freeze out of the noise.
 _FROM_HOT = Recipe(schedule=Schedule.geometric(4, 0.2, 100))
 SAMPLES = (
@@ -156,5 +175,22 @@ SAMPLES = (
         Recipe(model="ising", estimate="mean"),
         beside="uncertainty",
         pace=100,
+    ),
+    Sample(
+        "Local optima",
+        "Greedy methods get stuck, and annealing escapes",
+        _shapes,
+        # Stiff springs that break at a small step: at first, most of the noise passes for edges.
+        Recipe(model="line", alpha=0.03, beta=0.002, cap=80),
+        pace=100,
+        lesson="race",
+    ),
+    Sample(
+        "Has it converged?",
+        "Four chains forget their starts, and come to agree",
+        _waves,
+        Recipe(model="quadratic", estimate="mean", chains=4, schedule=Schedule.constant(1, 600)),
+        pace=100,
+        lesson="convergence",
     ),
 )

@@ -183,13 +183,3 @@ def test_a_run_goes_on_from_the_last_result(user, flipped):
     user.choose(start, "The last result")
     user.choose(user.space.advanced.form.editors["sampler"], "ICM")
     assert user.denoise().trace.energy[0] == pytest.approx(first.energy)
-
-
-def test_a_result_that_took_long_is_not_replaced_unasked(user, flipped, monkeypatch):
-    monkeypatch.setattr("mrfstudio.gui.running.SECONDS_WORTH_KEEPING", 0)
-    user.open(flipped)
-    first = user.denoise()
-    user.press("denoise", "Cancel")
-    assert user.finish() is first
-    user.press("denoise", "Replace")
-    assert user.finish() is not first

@@ -1,0 +1,65 @@
+"""The runs' curves, one over another."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mrfstudio.gui.controls import Choice, having
+from mrfstudio.gui.learn.chart import Chart, span
+from mrfstudio.gui.plot import card
+
+if TYPE_CHECKING:
+    from mrfstudio.sampling.trace import Trace
+
+MAX_POINTS = 500
+QUANTITIES = {
+    "energy": ("Energy", "energy"),
+    "finish": ("Energy at the finish", "energy"),
+    "temperature": ("Temperature", "T"),
+    "acceptance": ("Acceptance", "per cent"),
+}
+"""Each one's title, and its axis's."""
+
+
+def _thinned(trace: "Trace", quantity: str, against: str) -> tuple[np.ndarray, np.ndarray]:
+    """Evenly along a logarithmic axis, on which a descent's few sweeps show beside an anneal's many."""
+    sweeps = np.unique(np.geomspace(1, len(trace), MAX_POINTS).round().astype(int))
+    values = getattr(trace, "energy" if quantity == "finish" else quantity)[sweeps - 1]
+    across = sweeps if against == "sweeps" else np.maximum(trace.seconds[sweeps - 1], 1e-6)
+    return across, values * (100 if quantity == "acceptance" else 1)
+
+
+class Curves(Chart):
+    def __init__(self) -> None:
+        super().__init__("Runs compared", "sweeps", "energy", log="x")
+        self.quantity = Choice(((name, title) for name, (title, _) in QUANTITIES.items()), "What to plot")
+        self.quantity.setProperty("role", "heading")
+        self.against = Choice((("sweeps", "against sweeps"), ("seconds", "against seconds")))
+        having(self.against, accessibleName="Against")
+        self.card = card(self, self.quantity, None, self.against)
+
+    def draw(self, traces: "Mapping[tuple[str, str], Trace]", least: float | None) -> None:
+        """`traces` are by name and colour, and `least` is the true minimum."""
+        quantity, against = self.quantity.value(), self.against.value()
+        curves = {key: _thinned(trace, quantity, against) for key, trace in traces.items() if len(trace)}
+        energies = quantity in ("energy", "finish")
+        floor = [least] if energies and least is not None else []
+        across = np.concatenate([x for x, _ in curves.values()] or [np.array([1, 10])])
+        left, right = across.min() / 1.1, max(across.max(), 2 * across.min()) * 1.2
+        if quantity == "finish":
+            ends = np.array([*(y[-1] for _, y in curves.values()), *floor] or [0])
+            # A run that is stuck far above the rest would flatten them all.
+            near = ends[ends <= 1.25 * ends.min()]
+            reach = max(np.ptp(near), 0.01 * abs(near.min())) or 1
+            heights = near.min() - 0.2 * reach, near.min() + 2.5 * reach
+        else:
+            heights = span(*(y for _, y in curves.values()), floor)
+        self.set_titles(against, QUANTITIES[quantity][1])
+        with self.showing((left, right), heights):
+            for (name, colour), (x, y) in curves.items():
+                if energies:
+                    self.line(f"_{name}, at rest", [x[-1], right], [y[-1]] * 2, colour, 1, opacity=0.5)
+                self.line(name, x, y, colour, 1.8)
+            if floor:
+                self.line("true minimum", [left, right], floor * 2, "text", 1.2, exact=True)

@@ -1,0 +1,106 @@
+"""The true minimum of a run's energy, found in a lane and remembered."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Signal
+
+from mrfstudio.gui.compare.naming import resolved
+from mrfstudio.gui.document import Run
+from mrfstudio.gui.planes import Source, planes_of, stack_sizes
+from mrfstudio.gui.studio import Studio
+from mrfstudio.gui.words import number
+from mrfstudio.restore.race import same_energy
+from mrfstudio.restore.recipe import Recipe
+
+if TYPE_CHECKING:
+    from mrfstudio.restore.inspection import Minimum
+
+MOST_KEPT_BYTES = 128 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class Solved:
+    resolved: Recipe
+    mask_version: int
+    minimum: "Minimum"
+    source: Source
+
+
+def gap_in_words(gap: float, none: str = "0") -> str:
+    """Energies are summed in single precision, so less than a millionth is no gap."""
+    return none if gap < 1e-6 else f"{number(100 * gap, 2 if gap < 0.1 else 3)} %"
+
+
+def comparable(one: Run, other: Run) -> bool:
+    return one.mask_version == other.mask_version and same_energy(resolved(one), resolved(other))
+
+
+class Exact(QObject):
+    changed = Signal()
+
+    def __init__(self, studio: Studio) -> None:
+        super().__init__(studio)
+        self._studio, self._document = studio, studio.document
+        self._lane = studio.lane("exact")
+        self._solved: list[Solved] = []
+        self._refused: list[Run] = []
+        self._lane.settled.connect(self.changed)
+        self._document.listen(self._on_image)
+
+    @property
+    def busy(self) -> bool:
+        return self._lane.busy
+
+    def known(self, recipe: Recipe, mask_version: int) -> Solved | None:
+        """`recipe` is resolved."""
+        found = (
+            s for s in self._solved if s.mask_version == mask_version and same_energy(s.resolved, recipe)
+        )
+        return next(found, None)
+
+    def of(self, run: Run | None) -> Solved | None:
+        return self.known(resolved(run), run.mask_version) if run and run.result and not run.crop else None
+
+    def can_find(self) -> bool:
+        """For the run on view, it can be had and is not yet known."""
+        run = self._document.whole_run
+        if run is None or self.busy or self.of(run) or run in self._refused:
+            return False
+        recipe, sizes = resolved(run), stack_sizes(self._document.subject.image)
+        two_labels = {len(means) for means in recipe.rows("means")} == {2}
+        in_one_piece = all(size == 1 or (axis, recipe.neighbours) == ("Z", 6) for axis, size in sizes.items())
+        return in_one_piece and (two_labels or (recipe.model == "quadratic" and not recipe.levels))
+
+    def find(self) -> None:
+        if (run := self._document.whole_run) and self.can_find():
+            self._lane.submit(partial(self._solve, run), self._on_solved, partial(self._on_failed, run))
+            self.changed.emit()
+
+    def _solve(self, run: Run) -> Solved | None:
+        """In the lane."""
+        from mrfstudio.restore.inspection import Inspection
+        from mrfstudio.restore.job import Job
+
+        assert run.result
+        image, recipe = run.result.source, resolved(run).replace(start="input", chains=None, until=None)
+        solving = Inspection(Job(image, recipe, run.missing)).minimum()
+        try:
+            while not self._lane.cancelled:
+                next(solving)
+        except StopIteration as end:
+            return Solved(recipe, run.mask_version, end.value, planes_of(end.value.image, image))
+        return None
+
+    def _on_solved(self, solved: Solved) -> None:
+        kept = max(1, MOST_KEPT_BYTES // solved.minimum.image.nbytes)
+        self._solved = [*self._solved, solved][-kept:]
+
+    def _on_failed(self, run: Run, error: Exception) -> None:
+        self._refused.append(run)
+        self._studio.complain(error)
+
+    def _on_image(self) -> None:
+        self._solved, self._refused = [], []
+        self._lane.cancel()

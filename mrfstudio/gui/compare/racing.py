@@ -1,0 +1,86 @@
+"""Run each sampler that suits the model, one after another, and end on the winner."""
+
+import math
+
+from PySide6.QtCore import QObject, Signal
+
+from mrfstudio.gui.compare.naming import sampler_of
+from mrfstudio.gui.document import Run, Topic
+from mrfstudio.gui.running import Runner
+from mrfstudio.gui.studio import Studio
+from mrfstudio.restore.race import entrants
+from mrfstudio.restore.recipe import Recipe
+
+STAND_IN = "The patch model has only one sampler, so the race was run under Sharp edges (line process)."
+
+
+class Racer(QObject):
+    changed = Signal()
+    """A race has begun or ended."""
+
+    def __init__(self, studio: Studio, runner: Runner) -> None:
+        super().__init__(studio)
+        self._studio, self._document, self._runner = studio, studio.document, runner
+        self.racing = False
+        self.finishers: list[Run] = []
+        """Of the latest race."""
+        self._wanted = False
+        self._waiting: list[Recipe] = []
+        runner.ended.connect(self._on_ended)
+        self._document.listen(self._on_image)
+        self._document.listen(self._start_once_known, Topic.PLAN)
+
+    def start(self) -> None:
+        self._wanted = True
+        self._start_once_known()
+
+    def _start_once_known(self) -> None:
+        """An automatic model is known only once the image has been measured."""
+        document = self._document
+        if not (self._wanted and document.is_idle and document.model):
+            self._wanted &= document.is_idle and not document.plan_failed
+            return
+        self._before = document.recipe, document.whole_run, self._runner.pace
+        self._note = STAND_IN * (document.model.name == "patch")
+        self._waiting = list(entrants(document.recipe, document.model.name).values())
+        self._wanted, self.racing, self.finishers = False, True, []
+        self._runner.set_pace(None)
+        self.changed.emit()
+        self._run_next()
+
+    def _run_next(self) -> None:
+        # If they start from an earlier result, it must be the same one.
+        self._document.chosen = self._before[1]
+        self._document.amend(self._waiting.pop(0))
+        self._runner.enter_race()
+
+    def _on_ended(self, run: Run) -> None:
+        if not self.racing:
+            return
+        finished = bool(run.result and run.result.complete)
+        self.finishers += [run] * finished
+        if finished and self._waiting:
+            self._run_next()
+            return
+        recipe, _, pace = self._before
+        self.racing = False
+        self._runner.set_pace(pace)
+        self._document.amend(recipe)
+        if self.finishers:
+            self._document.choose_run(winner := min(self.finishers, key=final_energy))
+            ending = "" if finished else "The race was cut short. "
+            self._studio.said.emit(f"{ending}{sampler_of(winner)} reached the lowest energy.")
+        if self._note and run.result:
+            self._studio.notify(self._note)
+        self.changed.emit()
+
+    def _on_image(self) -> None:
+        self._wanted, self.racing, self.finishers = False, False, []
+
+
+def final_energy(run: Run) -> float:
+    """Overlapping tiles have no one energy, but the sum of their last sweeps' ranks runs as well."""
+    assert run.result
+    if run.result.energy is not None:
+        return run.result.energy
+    return float(run.result.trace.energy[-1]) if len(run.result.trace) else math.inf

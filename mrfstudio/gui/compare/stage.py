@@ -1,0 +1,195 @@
+"""The runs' pictures, in place of the three panes: side by side, under a wipe, or with their differences."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QPointF, Qt, QTimer
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from mrfstudio.gui import layers
+from mrfstudio.gui.canvas import Marks, Picture
+from mrfstudio.gui.compare.wipe import Wipe
+from mrfstudio.gui.controls import Choice, framed, having, label, row
+from mrfstudio.gui.document import Topic
+from mrfstudio.gui.pane import Pane, Patch
+from mrfstudio.gui.panes import MAX_SCORED
+from mrfstudio.gui.planes import Box, Source, View
+from mrfstudio.gui.shading import shade
+from mrfstudio.gui.studio import Studio
+from mrfstudio.restore.scores import removed
+
+MOST_PANES = 6
+# Over black or white alike, a lone red pixel shows only if the rest is faded.
+DIFFERING = np.array([[128, 128, 128, 170], [255, 30, 60, 255]], np.uint8)
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    title: str
+    source: Source
+    colour: str = ""
+
+
+@dataclass(frozen=True)
+class Reference:
+    """What differences are taken from."""
+
+    exhibit: Exhibit
+    tolerance: float
+
+    def differs(self, view: View, source: Source) -> np.ndarray:
+        apart = abs(removed(view.read(source), view.read(self.exhibit.source)))
+        return apart.max(2) > self.tolerance
+
+
+class Stage(QWidget):
+    def __init__(self, studio: Studio) -> None:
+        super().__init__()
+        self._document, self._camera = studio.document, studio.camera
+        self._reading, self._counting = studio.lane("stage"), studio.lane("differences")
+        self._marks = Marks()
+        self._titles = [label(role="heading") for _ in range(MOST_PANES)]
+        self.panes = [Pane(self._camera, self._marks, layers.INPUT, title) for title in self._titles]
+        self.left, self.right = (
+            Choice(tip=f"What to show {side} of the divider") for side in ("left", "right")
+        )
+        for choice in (self.left, self.right):
+            choice.setProperty("role", "heading")
+            choice.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
+            choice.chosen.connect(self._soon)
+        sides = framed(row(label("Left", "muted"), self.left, label("  Right", "muted"), self.right))
+        self.wiped = Pane(self._camera, self._marks, layers.INPUT, sides)
+        self.wipe = Wipe(self.wiped.canvas, self._camera)
+        self._grid = having(QGridLayout(self), spacing=8)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        for pane in (*self.panes, self.wiped):
+            self._grid.addWidget(pane, 0, 0)
+            pane.hide()
+            pane.canvas.setCursor(Qt.CursorShape.OpenHandCursor)
+            pane.canvas.pointed.connect(self._point)
+        self.panes[0].canvas.leads = self.wiped.canvas.leads = True
+        self._exhibits: Sequence[Exhibit] = ()
+        self._reference: Reference | None = None
+        self._wiping, self._arrangement = False, (0, 0)
+        self._timer = QTimer(self, singleShot=True, interval=0)
+        self._timer.timeout.connect(self._read)
+        self._camera.moved.connect(self._soon)
+        self._document.listen(self._soon, Topic.LOOK)
+        self._document.listen(self._forget)
+
+    @property
+    def busy(self) -> bool:
+        return self._timer.isActive()
+
+    def show_side_by_side(self, exhibits: Sequence[Exhibit], reference: Reference | None = None) -> None:
+        self._exhibits, self._reference, self._wiping = exhibits, reference, False
+        for title, pane, exhibit in zip(self._titles, self.panes, exhibits, strict=False):
+            if title.text() != exhibit.title:
+                pane.clear("")
+            having(title, text=exhibit.title, styleSheet=f"color: {exhibit.colour}" * bool(exhibit.colour))
+        self._arrange()
+        self._count_differences()
+
+    def show_wipe(self, exhibits: Sequence[Exhibit], pair: tuple[str, str]) -> None:
+        """`pair` holds the titles to begin with. The user's own choice lasts until the exhibits change."""
+        titles = [exhibit.title for exhibit in exhibits]
+        if not self._wiping or titles != [exhibit.title for exhibit in self._exhibits]:
+            for choice, title in zip((self.left, self.right), pair, strict=True):
+                choice.set_options((title, title) for title in titles)
+                choice.set_value(title)
+        self._exhibits, self._reference, self._wiping = exhibits, None, True
+        self._arrange()
+
+    def _forget(self) -> None:
+        self._exhibits, self._reference, self.wipe.picture = (), None, None
+        for lane in (self._reading, self._counting):
+            lane.cancel()
+        for pane in (*self.panes, self.wiped):
+            pane.clear("")
+
+    def _arrange(self) -> None:
+        """In as many rows as make the pictures largest."""
+        shown = [self.wiped] if self._wiping else self.panes[: len(self._exhibits)]
+        height, width = self._camera.shape
+
+        def zoom(columns: int) -> float:
+            rows = math.ceil(len(shown) / columns)
+            return min((self.width() / columns - 8) / width, (self.height() / rows - 40) / height)
+
+        columns = max(range(len(shown), 0, -1), key=zoom, default=1)
+        for pane in (*self.panes, self.wiped):
+            pane.forget_backdrop()
+            if pane not in shown:
+                pane.hide()
+        if (arrangement := (len(shown) - self._wiping, columns)) != self._arrangement:
+            self._arrangement = arrangement
+            for place, pane in enumerate(shown):
+                self._grid.addWidget(pane, *divmod(place, columns))
+        for pane in shown:
+            pane.show()
+        self._soon()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange()
+
+    def _soon(self, *_: object) -> None:
+        if not self.isHidden():
+            self._timer.start()
+
+    def _view(self, box: Box) -> View:
+        return View(self._document.at, self._document.look.shown(self._document.at), box)
+
+    def _read(self) -> None:
+        exhibits, reference, view = self._exhibits, self._reference, self._view(self._camera.visible())
+        if self._wiping and exhibits:
+            exhibits = [exhibits[choice.currentIndex()] for choice in (self.left, self.right)]
+
+        def read() -> list[tuple[np.ndarray, np.ndarray | None]]:
+            return [
+                (view.read(e.source), reference.differs(view, e.source) if reference else None)
+                for e in exhibits
+            ]
+
+        self._reading.submit(read, partial(self._show, self._exhibits, view), keep_late=True)
+
+    def _show(
+        self, exhibits: Sequence[Exhibit], view: View, read: list[tuple[np.ndarray, np.ndarray | None]]
+    ) -> None:
+        look = self._document.look
+        if exhibits is not self._exhibits or not read or view.channels != self._view(view.box).channels:
+            return
+        if self._wiping:
+            self.wipe.picture = Picture.of(shade(read[0][0], look, view.channels), view.box)
+            self.wiped.set_patch(Patch(view, read[1][0]), look)
+            return
+        for pane, (values, differing) in zip(self.panes, read, strict=False):
+            marked = None if differing is None else DIFFERING[differing.view(np.uint8)]
+            pane.canvas.overlay = None if marked is None else Picture.of(marked, view.box, True)
+            pane.set_patch(Patch(view, values), look)
+
+    def _count_differences(self) -> None:
+        def show(counts: list[int]) -> None:
+            for pane, exhibit, count in zip(self.panes, exhibits, counts, strict=False):
+                words = "1 pixel differs" if count == 1 else f"{count:,} pixels differ"
+                pane.canvas.badge = "Reference" if reference and exhibit is reference.exhibit else words
+                pane.canvas.update()
+
+        exhibits, reference = self._exhibits, self._reference
+        view = self._view(Box.whole(self._camera.shape))
+        for pane in self.panes:
+            pane.canvas.badge = ""
+        if reference and view.box.area <= MAX_SCORED:
+            self._counting.submit(
+                lambda: [int(reference.differs(view, e.source).sum()) for e in exhibits], show
+            )
+        else:
+            self._counting.cancel()
+
+    def _point(self, point: QPointF | None) -> None:
+        self._marks.pointer = point
+        for pane in self.panes:
+            pane.canvas.update()

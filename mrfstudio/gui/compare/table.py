@@ -1,0 +1,152 @@
+"""The list of runs: each one's settings, time, energy and error."""
+
+import html
+from collections.abc import Collection, Mapping, Sequence
+
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QColor, QIcon, QPainter, QPixmap
+from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
+
+from mrfstudio.gui.compare.exact import Exact, comparable, gap_in_words
+from mrfstudio.gui.compare.naming import colour_of, differences, name_of, resolved
+from mrfstudio.gui.controls import having
+from mrfstudio.gui.document import Run
+from mrfstudio.gui.words import number
+from mrfstudio.restore.batch.wording import duration, settings_in_words
+
+COLUMNS = {
+    "Run": "Click a run to show its result and bring back its settings. Tick it to compare it.",
+    "Sweeps": "Passes over the pixels, with those of the final quench",
+    "Time": "Spent sampling, without pauses or slowing down",
+    "Energy": "Of the result. Lower is more probable, but only among runs of one model and one set of weights.",
+    "Gap": "How far the energy is above the true minimum or, where that is unknown, above the best run's.\n"
+    "Given for the runs that share their energy function with the chosen one.",
+    "Error": "Against the clean original, on the plane in view",
+}
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+
+
+def _dot(colour: str) -> QIcon:
+    pixmap = QPixmap(32, 32)
+    pixmap.fill(Qt.GlobalColor.transparent)
+    with QPainter(pixmap) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        having(painter, pen=Qt.PenStyle.NoPen, brush=QColor(colour)).drawEllipse(6, 6, 20, 20)
+    dot = QIcon(pixmap)
+    dot.addPixmap(pixmap, QIcon.Mode.Selected)
+    return dot
+
+
+def _gaps(runs: Sequence[Run], chosen: Run, exact: Exact) -> dict[Run, str]:
+    energies = {run: run.result.energy for run in runs if run.result and comparable(run, chosen)}
+    known = {run: energy for run, energy in energies.items() if energy is not None}
+    solved = exact.of(chosen)
+    if solved:
+        return {run: gap_in_words(solved.minimum.gap(energy)) for run, energy in known.items()}
+    least = min(known.values(), default=0)
+    return {
+        run: gap_in_words((energy - least) / (least or 1), "lowest")
+        for run, energy in known.items()
+        if len(known) > 1
+    }
+
+
+class RunTable(QTableWidget):
+    chosen = Signal(object)
+    ticked = Signal(object, bool)
+
+    def __init__(self) -> None:
+        super().__init__(0, len(COLUMNS))
+        having(self, objectName="runs", accessibleName="Runs", showGrid=False, wordWrap=False)
+        having(self, tabKeyNavigation=False, editTriggers=self.EditTrigger.NoEditTriggers)
+        self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
+        self.setSelectionMode(self.SelectionMode.SingleSelection)
+        self.verticalHeader().hide()
+        self.verticalHeader().setMinimumSectionSize(1)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
+        header = having(self.horizontalHeader(), highlightSections=False, sectionsClickable=False)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        for place, (title, tip) in enumerate(COLUMNS.items()):
+            heading = having(QTableWidgetItem(title), toolTip=tip)
+            heading.setTextAlignment(RIGHT if place else Qt.AlignmentFlag.AlignVCenter)
+            self.setHorizontalHeaderItem(place, heading)
+        self._runs: Sequence[Run] = ()
+        self._chosen: Run | None = None
+        self.itemChanged.connect(self._on_ticked)
+        self.itemSelectionChanged.connect(self._on_selected)
+
+    def texts(self) -> list[list[str]]:
+        rows = ([self.item(line, place) for place in range(len(COLUMNS))] for line in range(self.rowCount()))
+        return [[cell.text() if cell else "" for cell in cells] for cells in rows]
+
+    def set_runs(
+        self,
+        runs: Sequence[Run],
+        chosen: Run,
+        ticked: Collection[Run],
+        errors: Mapping[Run, str],
+        exact: Exact,
+    ) -> None:
+        gaps, solved, self._runs = _gaps(runs, chosen, exact), exact.of(chosen), runs
+        with QSignalBlocker(self):
+            self.setRowCount(len(runs) + bool(solved))
+            for line, (run, own) in enumerate(zip(runs, differences(runs), strict=True)):
+                assert run.result
+                trace, energy = run.result.trace, run.result.energy
+                figures = [f"{len(trace):,}", duration(trace.seconds.max(initial=0)), _energy(energy)]
+                name = name_of(run) + f"  ·  {own}" * bool(own)
+                first = self._set_line(line, name, *figures, gaps.get(run, ""), errors.get(run, ""))
+                first.setCheckState(Qt.CheckState.Checked if run in ticked else Qt.CheckState.Unchecked)
+                first.setIcon(_dot(colour_of(run)))
+                first.setToolTip(
+                    f"<p>{html.escape(name)}</p><p>{html.escape(settings_in_words(resolved(run)))}</p>"
+                )
+            if solved:
+                how = "linear solve" if solved.resolved.model == "quadratic" else "minimum cut"
+                self._set_line(
+                    len(runs), f"True minimum, by a {how}", "", "", _energy(solved.minimum.energy), "", ""
+                )
+            self.setColumnHidden(len(COLUMNS) - 1, not errors)
+            self.selectRow(runs.index(chosen))
+        if chosen is not self._chosen and (last := self.item(runs.index(chosen) + bool(solved), 0)):
+            self.scrollToItem(last)
+        self._chosen = chosen
+
+    def _set_line(self, line: int, *texts: str) -> QTableWidgetItem:
+        """Cells are kept where they can be, as one may be in the middle of reporting a click."""
+        cells = [self.item(line, place) or QTableWidgetItem() for place in range(len(texts))]
+        flags = Qt.ItemFlag.ItemIsEnabled
+        if line < len(self._runs):
+            flags |= Qt.ItemFlag.ItemIsSelectable | Qt.ItemFlag.ItemIsUserCheckable
+        else:
+            for role in (
+                Qt.ItemDataRole.CheckStateRole,
+                Qt.ItemDataRole.DecorationRole,
+                Qt.ItemDataRole.ToolTipRole,
+            ):
+                cells[0].setData(role, None)
+        for place, (cell, text) in enumerate(zip(cells, texts, strict=True)):
+            having(cell, text=f"  {text}" if place and text else text, flags=flags)
+            if place:
+                cell.setTextAlignment(RIGHT)
+            if self.item(line, place) is None:
+                self.setItem(line, place, cell)
+        return cells[0]
+
+    def _on_ticked(self, item: QTableWidgetItem) -> None:
+        self.ticked.emit(self._runs[item.row()], item.checkState() == Qt.CheckState.Checked)
+
+    def _on_selected(self) -> None:
+        if rows := self.selectionModel().selectedRows():
+            self.chosen.emit(self._runs[rows[0].row()])
+
+
+def _energy(energy: float | None) -> str:
+    return (
+        ""
+        if energy is None
+        else f"{energy:,.{int(energy < 1e5)}f}"
+        if 1e3 <= energy < 1e12
+        else number(energy, 5)
+    )

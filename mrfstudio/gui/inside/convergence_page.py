@@ -1,0 +1,262 @@
+"""The Convergence tab: sample at one temperature, and see whether the chains can be trusted."""
+
+import math
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QGridLayout, QLineEdit
+
+from mrfstudio.errors import SettingError
+from mrfstudio.fields.models import OPTIMISERS
+from mrfstudio.gui.compare.naming import COLOURS
+from mrfstudio.gui.controls import Choice, Line, button, column, framed, having, label, restyle, row
+from mrfstudio.gui.document import Topic
+from mrfstudio.gui.inside.peeking import Peek
+from mrfstudio.gui.learn.chart import Chart, span
+from mrfstudio.gui.plot import card
+from mrfstudio.gui.tabs import Bench, Page
+from mrfstudio.gui.theme import theme
+from mrfstudio.gui.words import number, typed, written
+from mrfstudio.restore.recipe import Recipe
+from mrfstudio.sampling.schedule import Schedule
+
+if TYPE_CHECKING:
+    from mrfstudio.restore.convergence import Convergence
+    from mrfstudio.restore.job import Job
+
+FIELDS = {
+    "chains": ("Chains", "4", "Independent runs. All but the first start from noise."),
+    "temperature": ("T", "1", "The one temperature to sample at. At 1, the samples are of the posterior."),
+    "sweeps": ("Sweeps", "500", "The length of each chain"),
+    "until": (
+        "Until error <",
+        "",
+        "Go on until the Monte Carlo error of pixels is under this, in pixel values.",
+    ),
+}
+"""Each one's title, first text and tip."""
+FIGURES = {
+    "Autocorrelation time τ": "How many sweeps are worth one independent draw",
+    "Effective sample size": "The sweeps that were averaged, in all chains, divided by τ",
+    "R-hat": "The spread of all draws, over the spread within each half of each chain. It should be under 1.05.",
+    "Monte Carlo error": "The standard error of this series’ mean",
+    "If draws were independent": "What that error would be, if each sweep forgot the last",
+    "Their ratio, √τ": "How far the usual formula for a standard error falls short",
+}
+NO_CHAIN = (
+    "Convergence is judged at a fixed temperature, where the samples are averaged. "
+    "Annealing keeps cooling, so it has no one distribution to converge to."
+)
+PATCHES = "The sweeps of the patch model are independent of each other, so there is no chain to diagnose."
+MAX_POINTS = 600
+
+
+class ConvergencePage(Page):
+    def __init__(self, bench: Bench) -> None:
+        super().__init__(bench)
+        self.fields, parts = {}, []
+        for name, (title, text, tip) in FIELDS.items():
+            editor = self.fields[name] = having(QLineEdit(text), toolTip=tip, accessibleName=title)
+            editor.setFixedWidth(
+                self.fontMetrics().horizontalAdvance("0" * (2 if name == "chains" else 4)) + 20
+            )
+            editor.returnPressed.connect(self.sample)
+            parts += [having(label(f" {title}", "muted"), toolTip=tip), editor]
+        self.start = button("Sample", self.sample, "Run the chains at this temperature, and average them")
+        self.controls = framed(row(*parts, self.start, spacing=5, margins=(4, 0)))
+
+        self.traces = Chart("Traces", "sweep")
+        self.autocorrelation = Chart("Autocorrelation", "lag, in sweeps")
+        self.series = Choice(tip="Which recorded series to show")
+        self.series.setProperty("role", "heading")
+        self.series.setSizeAdjustPolicy(Choice.SizeAdjustPolicy.AdjustToContents)
+        self.heat = Line(role="muted", right=True)
+        self.verdict = label(role="heading", wrap=True)
+        self.figures = {title: label() for title in FIGURES}
+        grid = having(QGridLayout(), verticalSpacing=1)
+        for place, (title, figure) in enumerate(self.figures.items()):
+            grid.addWidget(having(label(title, "muted"), toolTip=FIGURES[title]), place, 0)
+            grid.addWidget(figure, place, 1, Qt.AlignmentFlag.AlignRight)
+        self._table = framed(grid)
+        grid.setContentsMargins(0, 0, 0, 0)
+        self.fill(
+            (card(self.traces, self.series, self.heat), 12),
+            (card(self.autocorrelation, Line("Autocorrelation", "heading")), 7),
+            (framed(column(self.verdict, self._table, None, margins=(12, 8)), "card"), 9),
+        )
+        self.make_tall()
+        self.plots = {"traces": self.traces, "autocorrelation": self.autocorrelation}
+
+        self.found: Convergence | None = None
+        self._judged = False
+        """`found` is of a finished run, and has its diagnoses."""
+        self._lane = self.studio.lane("convergence")
+        self._peek = Peek(self, bench.runner, self.refresh_if_shown)
+        self.series.chosen.connect(self._draw)
+        theme().changed.connect(self.refresh_if_shown)
+        self.document.listen(self._on_image)
+        self.document.listen(self._show_settings, Topic.RECIPE)
+        self.document.listen(self.refresh_if_shown, Topic.RUNS, Topic.PLAN)
+        self._show_settings()
+
+    def sample(self) -> None:
+        document = self.document
+        if not document.is_idle:
+            return
+        try:
+            document.set_recipe(self._asked(), "sampling")
+        except SettingError as error:
+            self.studio.complain(error)
+        else:
+            self.bench.runner.denoise()
+
+    def _typed(self, name: str) -> Any:
+        title, usual, _ = FIELDS[name]
+        try:
+            value = typed(self.fields[name].text().strip() or usual)
+        except SettingError as error:
+            raise SettingError(f"{title.removesuffix(' <')}: {error}") from None
+        if isinstance(value, tuple):
+            raise SettingError(f"{title.removesuffix(' <')} takes one number.")
+        return typed(usual) if value is None else value
+
+    def _asked(self) -> Recipe:
+        recipe, schedule = (
+            self.document.recipe,
+            Schedule.constant(self._typed("temperature"), self._typed("sweeps")),
+        )
+        return recipe.replace(
+            sampler=None if recipe.sampler in OPTIMISERS else recipe.sampler,
+            estimate="mpm" if recipe.estimate == "mpm" else "mean",
+            schedule=schedule,
+            burn_in=recipe.burn_in if (recipe.burn_in or 0) < schedule.sweeps else None,
+            chains=self._typed("chains"),
+            until=self._typed("until"),
+        )
+
+    def _show_settings(self) -> None:
+        recipe, schedule = self.document.recipe, self.document.recipe.schedule
+        if recipe.estimate in ("mean", "mpm") or recipe.until:
+            values = {"chains": recipe.chains or self.fields["chains"].text(), "until": recipe.until}
+            if schedule:
+                values |= {"temperature": schedule.knots[-1].temperature, "sweeps": schedule.sweeps}
+            for name, value in values.items():
+                self.fields[name].setText(written(value))
+
+    def _on_image(self) -> None:
+        self.found = None
+        self._lane.cancel()
+        for name, (_, text, _) in FIELDS.items():
+            self.fields[name].setText(text)
+
+    def refresh(self) -> None:
+        document, model, run = self.document, self.document.model, self.document.whole_run
+        patches = bool(model and model.name == "patch")
+        assert self.controls
+        self.controls.setEnabled(document.is_idle and not patches)
+        found = run.result.convergence if run and run.result and not document.live else None
+        if found is None:
+            self._lane.cancel()
+        if patches:
+            self.explain(
+                PATCHES, ("Switch to Keep edges (total variation)", partial(document.choose_model, "tv"))
+            )
+        elif document.live:
+            if not document.live.sources:
+                self.explain("Starting the chains…")
+            self._peek.ask(_so_far, partial(self._show, judged=False), self.studio.complain)
+        elif found is None:
+            self.explain(NO_CHAIN, ("Sample at a fixed temperature", self.sample))
+        elif found is self.found:
+            self._show(found, self._judged)
+            if not self._judged and not self._lane.busy:
+                self._lane.submit(partial(_diagnosed, found), partial(self._show, judged=True))
+        else:
+            self._show(found, judged=False)
+            self._lane.submit(partial(_diagnosed, found), partial(self._show, judged=True))
+
+    def _show(self, found: "Convergence | None", judged: bool) -> None:
+        newly_judged = judged and not (self._judged and found is self.found)
+        self.found, self._judged = found, judged
+        if found is None:
+            averaged = self.document.estimated("estimate") != "map"
+            self.explain("The traces begin with the schedule’s last stage." if averaged else NO_CHAIN)
+            return
+        self.explain()
+        if [self.series.itemText(i) for i in range(self.series.count())] != list(found.series):
+            self.series.set_options((name, name) for name in found.series)
+        if newly_judged and not found.converged:
+            self.series.set_value(found.worst)
+        self._draw()
+
+    def _draw(self, *_: object) -> None:
+        if (found := self.found) is None:
+            return
+        name = self.series.value()
+        series, first = found.series[name], found.first_sweep
+        chains, length = series.shape
+        self.heat.setText(f"{chains} chains, " * (chains > 1) + f"T = {number(found.temperature)}")
+        kept = np.unique(np.linspace(0, length - 1, MAX_POINTS).astype(int))
+        # The first sweeps from noise are far off, and would flatten the rest.
+        settled = series[:, min(found.burn_in_found if self._judged else 0, length // 2) or length // 10 :]
+        with self.traces.showing((first, first + max(length, 2)), heights := span(settled, room=0.3)):
+            if self._judged and found.burn_in_found:
+                self.traces.band(
+                    f"burn-in found: {found.burn_in_found:,}", first, first + found.burn_in_found, "warm"
+                )
+            for chain, values in enumerate(series):
+                colour = COLOURS[chain % len(COLOURS)]
+                self.traces.line(
+                    f"_chain {chain + 1}", first + 1 + kept, values[kept], colour, 1, opacity=0.8
+                )
+            if found.burn_in < length:
+                start = first + found.burn_in
+                self.traces.line(f"averaged after {start:,}", [start] * 2, heights, "text", 1.2, dashed=True)
+        self._table.setVisible(self._judged)
+        self.autocorrelation.getPlotItem().setVisible(self._judged)
+        restyle(
+            self.verdict, "role", "muted" if not self._judged else "heading" if found.converged else "problem"
+        )
+        if not self._judged:
+            self.verdict.setText(
+                "The verdict comes when the run ends." if self.document.live else "Working it out…"
+            )
+            return
+        self.verdict.setText(found.verdict)
+        self.verdict.setToolTip(f"Judged by the series that fares worst: {found.worst}")
+        self._show_diagnosis(found, name)
+
+    def _show_diagnosis(self, found: "Convergence", name: str) -> None:
+        own = found.diagnoses[name]
+        known = math.isfinite(own.tau)
+        texts = [
+            f"{number(own.tau)} sweeps",
+            f"{own.ess:,.0f} of {own.draws:,}",
+            f"{own.r_hat:.3f}",
+            f"± {number(own.standard_error, 2)}",
+            f"± {number(own.independent_error, 2)}",
+            f"{math.sqrt(own.tau):.2f} ×",
+        ]
+        for figure, text in zip(self.figures.values(), texts, strict=True):
+            figure.setText(text if known else "frozen" if own.frozen else "–")
+        values = own.autocorrelation
+        lags = np.unique(np.linspace(0, len(values) - 1, MAX_POINTS).astype(int))
+        with self.autocorrelation.showing(
+            (0, max(lags[-1], 1)), (min(values.min(), 0) - 0.08, 1.05)
+        ) as chart:
+            if known:
+                chart.line("_autocorrelation", lags, values[lags], "link", fill=0.2)
+            else:
+                chart.text("none", "It never moves" if own.frozen else "Too few sweeps", 0.5, 0.5, "muted")
+
+
+def _so_far(job: "Job") -> "Convergence | None":
+    return job.latest.convergence() if job.latest and job.plan.resolved.model != "patch" else None
+
+
+def _diagnosed(found: "Convergence") -> "Convergence":
+    """Work out what it keeps, which is slow and imports ArviZ."""
+    _ = found.diagnoses, found.burn_in_found
+    return found

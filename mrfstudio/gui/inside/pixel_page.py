@@ -1,0 +1,249 @@
+"""The Look inside tab: click a pixel for its neighbours, its energy terms and its full conditional."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtCore import QPointF
+from PySide6.QtGui import QHideEvent
+from PySide6.QtWidgets import QCheckBox
+
+from mrfstudio.gui import layers
+from mrfstudio.gui.controls import Choice, Line, Slider, button, framed, having, label, row
+from mrfstudio.gui.document import Document, Phase, Topic
+from mrfstudio.gui.inside.conditional_charts import draw_conditional, draw_terms
+from mrfstudio.gui.inside.lines import MODELS_WITH_LINES
+from mrfstudio.gui.inside.neighbourhood import Neighbourhood
+from mrfstudio.gui.inside.peeking import Peek
+from mrfstudio.gui.inside.site import Probe, Question, Site
+from mrfstudio.gui.lanes import explain
+from mrfstudio.gui.learn.chart import Chart
+from mrfstudio.gui.planes import Box
+from mrfstudio.gui.plot import card
+from mrfstudio.gui.tabs import Bench, Page
+from mrfstudio.gui.theme import theme
+from mrfstudio.gui.words import number
+
+if TYPE_CHECKING:
+    from mrfstudio.restore.job import Job
+
+PATCHES = "The patch model redraws whole patches, so a single pixel has no conditional of its own."
+STEPS_A_DECADE = 20
+UPDATE_TIP = (
+    "Draw this one pixel afresh from its conditional; hold the button to go on drawing.\n"
+    "In a paused run this changes the chain. Otherwise it changes a copy, never the result."
+)
+
+
+class Specimen:
+    """A job that never runs: the present settings, posed on the result on view or on their own start."""
+
+    def __init__(self, document: Document) -> None:
+        assert document.plan
+        run = document.whole_run
+        self.key = (document.plan, run)
+        self._image, self._missing = document.subject.image, document.mask.missing
+        self._recipe = document.plan.resolved.replace(chains=None, until=None)
+        self._start = run.result.image if run and run.result else None
+        assert self._recipe.schedule
+        self.temperature = self._recipe.schedule.knots[-1 if run else 0].temperature
+        self._probe: Probe | None = None
+
+    def probe(self) -> Probe:
+        """In the lane."""
+        from mrfstudio.restore.job import Job
+
+        self._probe = self._probe or Probe(
+            Job(self._image, self._recipe, self._missing, start=self._start), False
+        )
+        return self._probe
+
+
+class PixelPage(Page):
+    def __init__(self, bench: Bench) -> None:
+        super().__init__(bench)
+        self.neighbourhood = Neighbourhood()
+        self.terms = Chart("Energy terms", "pixel value", "energy")
+        self.conditional = Chart("Full conditional", "pixel value", "probability")
+        self.place, self.total = Line(role="heading"), Line(role="muted", right=True)
+        self.component = Choice(tip="Each component of colour has a field of its own")
+        self.heat = Line(role="muted", right=True)
+        self._invitation = label("click any pixel", "muted")
+        self.fill(
+            (card(self.neighbourhood, self.place, self._invitation, self.component), 9),
+            (card(self.terms, label("Energy", "heading"), self.total), 10),
+            (card(self.conditional, label("Full conditional", "heading"), self.heat), 10),
+        )
+        self.make_tall()
+        self.plots = {"energy terms": self.terms, "full conditional": self.conditional}
+        self.edges = having(QCheckBox("Show edges"), toolTip=layers.CHOICES["lines"].tip)
+        self.temperature = Slider(0, 1, "Try the conditional at another temperature. The run keeps its own.")
+        having(self.temperature, accessibleName="Temperature", fixedWidth=120)
+        self.follow = button("Reset", self._follow_the_run, "Back to the run’s temperature", "link")
+        self.update_pixel = having(button("Update this pixel", self._update, UPDATE_TIP), autoRepeat=True)
+        self.controls = framed(
+            row(
+                self.edges,
+                label("  T", "muted"),
+                self.temperature,
+                self.follow,
+                self.update_pixel,
+                margins=(4, 0),
+            )
+        )
+
+        self.site: Site | None = None
+        self.draws: list[float] = []
+        """The values that updates by hand have drawn from the conditional on view."""
+        self._pixel: tuple[int, int] | None = None
+        self._temperature: float | None = None
+        self._specimen: Specimen | None = None
+        self._live: Probe | None = None
+        self._lane = self.studio.lane("inside")
+        self._peek = Peek(self, bench.runner, self.refresh_if_shown)
+        for pane in bench.panes.all:
+            pane.canvas.clicked.connect(self._on_clicked)
+        self.temperature.valueChanged.connect(self._on_temperature)
+        self.component.chosen.connect(self.refresh_if_shown)
+        self.edges.clicked.connect(lambda shown: bench.panes.show_beside("lines" if shown else "result"))
+        bench.panes.choice.chosen.connect(self.refresh_if_shown)
+        theme().changed.connect(self.refresh_if_shown)
+        self.document.listen(self._on_image)
+        self.document.listen(self._on_phase, Topic.PHASE)
+        self.document.listen(self.refresh_if_shown, Topic.PLAN, Topic.RUNS, Topic.POSITION, Topic.LOOK)
+
+    def refresh(self) -> None:
+        document, model = self.document, self.document.model
+        patches = bool(model and model.name == "patch")
+        assert self.controls
+        self.controls.setEnabled(not patches)
+        self.edges.setVisible(bool(model and model.name in MODELS_WITH_LINES))
+        self.edges.setChecked(self.bench.panes.third.layer is layers.CHOICES["lines"])
+        self.follow.setEnabled(self._temperature is not None)
+        self.update_pixel.setEnabled(document.phase in (Phase.IDLE, Phase.PAUSED))
+        if patches:
+            self._mark(None)
+            self.explain(
+                PATCHES, ("Switch to Sharp edges (line process)", partial(document.choose_model, "line"))
+            )
+            return
+        if self._pixel is None:
+            height, width = document.subject.shape
+            self._pixel = height // 2, width // 2
+            self.explain("Reading the pixel…")
+        self._mark(self._pixel)
+        self._ask(Probe.read, self._show)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if not event.spontaneous():
+            self._specimen = None
+            self._lane.cancel()
+            self._mark(None)
+
+    def _mark(self, pixel: tuple[int, int] | None) -> None:
+        self.bench.panes.mark_site(
+            pixel and Box(range(pixel[0], pixel[0] + 1), range(pixel[1], pixel[1] + 1))
+        )
+
+    def _on_image(self) -> None:
+        self.site = self._pixel = self._temperature = self._specimen = self._live = None
+        self.neighbourhood.site = None
+        self._lane.cancel()
+
+    def _on_phase(self) -> None:
+        if self.document.is_idle:
+            self._live = None
+        self.refresh_if_shown()
+
+    def _on_clicked(self, point: QPointF) -> None:
+        (height, width), pixel = self.document.subject.shape, (math.floor(point.y()), math.floor(point.x()))
+        if self.isVisible() and 0 <= pixel[0] < height and 0 <= pixel[1] < width:
+            self._pixel = pixel
+            self.refresh()
+
+    def _on_temperature(self, position: int) -> None:
+        self._temperature = float(number(10 ** (position / STEPS_A_DECADE), 2))
+        self.refresh()
+
+    def _follow_the_run(self) -> None:
+        self._temperature = None
+        self.refresh()
+
+    def _update(self) -> None:
+        self._ask(Probe.update, self._on_updated, self.studio.complain)
+
+    def _ask(
+        self,
+        how: Callable[[Probe, Question], Site],
+        done: Callable[[Site], object],
+        failed: Callable[[Exception], object] | None = None,
+    ) -> None:
+        document, failed = self.document, failed or self._on_failed
+        assert self._pixel
+        question = Question(
+            document.at, *self._pixel, max(self.component.currentIndex(), 0), self._temperature
+        )
+        if document.live and not document.live.crop:
+            self._specimen = None
+            self._lane.cancel()
+            self._peek.ask(lambda job: how(self._probe_of(job), question), done, failed)
+        elif document.plan_failed:
+            self.explain("These settings do not suit the image.")
+        elif document.plan_holds(exactly=True):
+            if self._specimen is None or self._specimen.key != (document.plan, document.whole_run):
+                self._specimen = Specimen(document)
+            specimen = self._specimen
+            question = replace(question, temperature=self._temperature or specimen.temperature)
+            self._lane.submit(lambda: how(specimen.probe(), question), done, failed, keep_late=True)
+
+    def _probe_of(self, job: "Job") -> Probe:
+        """On the worker's thread."""
+        probe = self._live = self._live if self._live and self._live.job is job else Probe(job, True)
+        return probe
+
+    def _on_failed(self, error: Exception) -> None:
+        if not (self.document.model and self.document.model.name == "patch"):
+            self.explain(explain(error))
+
+    def _on_updated(self, site: Site) -> None:
+        self._show(site, drawn=True)
+        self.bench.runner.redraw()
+
+    def _show(self, site: Site, drawn: bool = False) -> None:
+        if self.document.model and self.document.model.name == "patch":
+            return
+        if self.site is None or _circumstances(self.site) != _circumstances(site):
+            self.draws = []
+        self.site, found, question = site, site.conditional, site.question
+        self.draws += [site.cells[0, 0, 0].value] * drawn
+        self.explain()
+        self.neighbourhood.set_site(site, self.document.look)
+        self.place.setText(f"x {question.column}, y {question.row}")
+        if [self.component.itemText(i) for i in range(self.component.count())] != list(site.components):
+            self.component.set_options(enumerate(site.components))
+        self.component.setVisible(bool(site.components))
+        self._invitation.setVisible(not site.components)
+        parts = np.round([found.data_energy, sum(near.energy for near in found.neighbours)], 3)
+        self.total.setText(f"now {number(parts[0])} + {number(parts[1])} = {number(parts.sum())}")
+        self.heat.setText(f"at T = {number(found.temperature)}")
+        draw_terms(self.terms, site)
+        draw_conditional(self.conditional, site, self.draws)
+        if self._temperature is None:
+            self._set_slider(found.temperature)
+
+    def _set_slider(self, temperature: float) -> None:
+        schedule = self.document.schedule
+        hottest = max(1.0, *(knot.temperature for knot in schedule.knots)) if schedule else 1.0
+        low, high = -2 * STEPS_A_DECADE, round(STEPS_A_DECADE * (math.log10(hottest) + 1))
+        self.temperature.blockSignals(True)
+        self.temperature.setRange(low, high)
+        self.temperature.setValue(round(STEPS_A_DECADE * math.log10(temperature)) if temperature else low)
+        self.temperature.blockSignals(False)
+
+
+def _circumstances(site: Site) -> tuple[object, ...]:
+    """Draws belong together while these stay the same."""
+    return site.question, site.conditional.temperature, [near.state for near in site.conditional.neighbours]

@@ -1,0 +1,115 @@
+"""Everything that is shown of one pixel, read from a job between its steps."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mrfstudio.errors import SettingError
+from mrfstudio.fields.models import MODELS
+from mrfstudio.gui.planes import At, plane_shape, planes_of
+
+if TYPE_CHECKING:
+    from mrfstudio.restore.job import Job
+    from mrfstudio.sampling.conditional import Conditional
+
+Offset = tuple[int, int, int]
+"""In slices, rows and columns."""
+
+
+@dataclass(frozen=True)
+class Question:
+    at: At
+    row: int
+    column: int
+    component: int
+    temperature: float | None
+    """None for the run's own."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    pixel: np.ndarray
+    """Its grey value or its colours."""
+    value: float
+    """In the component that is looked at."""
+    energy: float | None = None
+    broken: bool = False
+    """The line process is on between it and the site."""
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    question: Question
+    conditional: "Conditional"
+    values: np.ndarray
+    """Of the conditional's states, in the image's units where they have them."""
+    cells: dict[Offset, Cell]
+    """The site itself and its neighbours."""
+    observed: Cell
+    labels: bool
+    components: tuple[str, ...]
+
+
+class Probe:
+    """Use it on one thread at a time. Unless the job is running, it begins whichever piece is asked about."""
+
+    def __init__(self, job: "Job", running: bool) -> None:
+        from mrfstudio.restore.inspection import Inspection
+
+        self.job, self._running, self._inspection = job, running, Inspection(job)
+
+    def _place(self, question: Question) -> tuple[int, int, int, int]:
+        """Row, column, z and colour, as an inspection takes them."""
+        from mrfstudio.restore.locating import covers, depth_at
+
+        job, pixel = self.job, (question.at, question.row, question.column)
+        piece = next(piece for piece in job.pieces if covers(job, piece, *pixel))
+        if piece.channel in job.recipe.skip:
+            raise SettingError("This channel is left as it is, so its pixels are not sampled.")
+        if not (job.latest and job.latest.piece is piece):
+            if self._running:
+                raise SettingError("The run is at work on another part of the image.")
+            job.begin(piece)
+        assert job.latest
+        colour = min(question.component, len(job.latest.posed.fields) - 1)
+        return question.row, question.column, depth_at(job, question.at), colour
+
+    def update(self, question: Question) -> Site:
+        self._inspection.update(*self._place(question), question.temperature)
+        return self.read(question)
+
+    def read(self, question: Question) -> Site:
+        job, place = self.job, self._place(question)
+        resolved, found = job.plan.resolved, self._inspection.conditional(*place, question.temperature)
+        assert job.latest
+        labels, fields, colour = MODELS[resolved.model].labels, job.latest.posed.fields, place[3]
+        mixed = bool(getattr(getattr(job.latest.posed, "domain", None), "colour", False))
+        names = ("Luminance", "Chroma 1", "Chroma 2") if mixed else ("Red", "Green", "Blue")
+
+        def in_units(states: np.ndarray) -> np.ndarray:
+            pixels = self._inspection.values(np.asarray(states, int if labels else float), *place).astype(
+                float
+            )
+            if mixed and colour:
+                return np.asarray(states, float)
+            return pixels[:, colour] if len(fields) > 1 and not mixed else pixels.mean(1)
+
+        cap = getattr(fields[colour].prior, "cap", np.inf)
+        own, *others = in_units(np.array([found.state, *(near.state for near in found.neighbours)]))
+        cells = {(0, 0, 0): Cell(self._pixel(question, (0, 0, 0)), own)}
+        for near, value in zip(found.neighbours, others, strict=True):
+            broken = bool((near.state - found.state) ** 2 >= cap)
+            cells[near.offset] = Cell(self._pixel(question, near.offset), value, near.energy, broken)
+        here = slice(question.row, question.row + 1), slice(question.column, question.column + 1)
+        seen = planes_of(job.image.data, job.image)(question.at, *here).ravel()
+        value = seen[:3].mean() if len(seen) > 2 and (mixed or len(fields) == 1) else seen[colour]
+        observed = Cell(seen, np.nan if mixed and colour else float(value), found.data_energy)
+        components = names if len(fields) > 1 else ()
+        return Site(question, found, in_units(found.states), cells, observed, labels, components)
+
+    def _pixel(self, question: Question, offset: Offset) -> np.ndarray:
+        height, width = plane_shape(self.job.image)
+        row, column = (question.row + offset[1]) % height, (question.column + offset[2]) % width
+        at = {**question.at, "Z": question.at["Z"] + offset[0]} if offset[0] else question.at
+        return self.job.frame("sample", slice(row, row + 1), slice(column, column + 1), at).ravel()
