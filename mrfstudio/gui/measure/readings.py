@@ -1,0 +1,152 @@
+"""Keeps the figures of every shape up to date for the plane on view, working in a lane."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, Signal
+
+from mrfstudio.gui.document import Run, Topic
+from mrfstudio.gui.lanes import explain
+from mrfstudio.gui.measure.drawing import Drawing
+from mrfstudio.gui.studio import Studio
+from mrfstudio.restore.measurement.shapes import Line, Shape
+
+if TYPE_CHECKING:
+    from mrfstudio.restore.measurement.profiles import Profile
+    from mrfstudio.restore.measurement.regions import Measurement
+    from mrfstudio.restore.measurement.table import Row
+    from mrfstudio.restore.result import Result
+
+MOST_KEPT = 2000
+Position = tuple[tuple[str, int], ...]
+Question = tuple[Shape, tuple[Position, ...], float]
+"""A shape without its name, the plane in each channel on view, and the level."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Of one shape. The tuples have an item for each channel."""
+
+    measurements: tuple["Measurement", ...] = ()
+    rows: tuple[tuple["Row", ...], ...] = ()
+    profiles: tuple["Profile", ...] = ()
+    problem: str = ""
+    stale: bool = False
+    """It is of the shape as it was a moment ago, or of another plane."""
+
+
+class Readings(QObject):
+    changed = Signal()
+
+    def __init__(self, studio: Studio, drawing: Drawing) -> None:
+        super().__init__(studio)
+        self._document, self._drawing, self._lane = studio.document, drawing, studio.lane("measure")
+        self.level = 0.9
+        self._run: Run | None = None
+        self._known: dict[Question, Reading] = {}
+        self._latest: dict[str, Reading] = {}
+        self._asked: Question | None = None
+        self._awake = False
+        drawing.changed.connect(self._refresh)
+        self._document.listen(self._refresh, Topic.RUNS, Topic.POSITION, Topic.LOOK, Topic.RECIPE, Topic.MASK)
+
+    def set_awake(self, awake: bool) -> None:
+        """Nothing is measured while nobody looks."""
+        self._awake = awake
+        self._refresh()
+
+    def set_level(self, level: float) -> None:
+        self.level = level
+        self._refresh()
+
+    @property
+    def obstacle(self) -> str:
+        """Why nothing can be measured, if that is so."""
+        if not (self._run and self._run.result):
+            return (
+                "Waiting for the run to end." if self._document.live else "Press Denoise to get the figures."
+            )
+        return (
+            "" if self._run.result.complete else "This run was stopped early. Let one finish to get figures."
+        )
+
+    @property
+    def complete(self) -> bool:
+        shapes = self._drawing.shapes
+        return bool(shapes) and all(self._question(shape) in self._known for shape in shapes)
+
+    def of(self, shape: Shape) -> Reading:
+        known = self._known.get(self._question(shape))
+        return known or replace(self._latest.get(shape.name, Reading()), stale=True)
+
+    def measurements(self) -> list["Measurement"]:
+        return [
+            replace(one, shape=shape) for shape in self._drawing.shapes for one in self.of(shape).measurements
+        ]
+
+    def _question(self, shape: Shape) -> Question:
+        return shape.model_copy(update={"name": ""}), self._positions(), self.level
+
+    def _positions(self) -> tuple[Position, ...]:
+        document = self._document
+        if not (self._run and self._run.result):
+            return ()
+        resolved, sizes = self._run.result.resolved, document.subject.image.sizes
+        shown = document.look.shown(document.at)
+        channels = [channel for channel in shown if channel not in resolved.skip] or shown
+        coloured = sizes.get("S", 1) >= 3 and not resolved.means and len(resolved.noise or "RGB") > 1
+        return tuple(
+            tuple({**document.at, "C": channel, "S": colour}.items())
+            for channel in channels
+            for colour in range(3 if coloured else 1)
+        )
+
+    def _refresh(self) -> None:
+        if (run := self._document.whole_run) is not self._run:
+            self._run, self._known, self._asked = run, {}, None
+            self._latest.clear()
+            self._lane.cancel()
+        wanted = []
+        if self._awake and not self.obstacle:
+            first = [self._drawing.selected] if self._drawing.selected else []
+            wanted = [self._question(shape) for shape in (*first, *self._drawing.shapes)]
+            if len(self._known) > MOST_KEPT:
+                self._known = {
+                    question: self._known[question] for question in wanted if question in self._known
+                }
+        for shape in self._drawing.shapes:
+            if known := self._known.get(self._question(shape)):
+                self._latest[shape.name] = known
+        unknown = [question for question in wanted if question not in self._known]
+        if self._asked not in unknown:
+            self._asked = unknown[0] if unknown else None
+            self._lane.cancel()
+            if self._asked and run and run.result:
+                take = partial(self._take, self._asked)
+                work = partial(self._read, replace(run.result, missing=run.missing), self._asked)
+                self._lane.submit(work, take, lambda error: take(Reading(problem=explain(error))))
+        self.changed.emit()
+
+    def _take(self, question: Question, reading: Reading) -> None:
+        self._known[question] = reading
+        self._refresh()
+
+    def _read(self, result: "Result", question: Question) -> Reading:
+        from mrfstudio.restore.measurement.profiles import profile
+        from mrfstudio.restore.measurement.regions import measure
+        from mrfstudio.restore.measurement.table import rows_of
+
+        shape, positions, level = question
+
+        def unwanted(_: float) -> bool:
+            return self._lane.cancelled
+
+        ats = [dict(position) for position in positions]
+        measurements = tuple(measure(result, shape, at, level=level, progress=unwanted) for at in ats)
+        profiles = tuple(
+            profile(result, shape, at, level=level, progress=unwanted)
+            for at in ats
+            if isinstance(shape, Line)
+        )
+        return Reading(measurements, tuple(tuple(rows_of(one)) for one in measurements), profiles)

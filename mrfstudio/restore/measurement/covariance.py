@@ -1,0 +1,128 @@
+"""How the errors of a restored image add up, from each pixel's standard deviation and the noise.
+
+If restoring were a linear filter H on noise of covariance C, the posterior covariance would be H·C, smoothing
+bias included. Near each pixel, H is taken as the Wiener filter 1 / (1 + (ℓω)²) whose length ℓ gives that
+pixel's own variance. So one pixel has its `std`, a large region has the raw image's error, which no method
+can lower, and the rim of a region is as sure as the picture is flat there.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+LENGTHS = (16, 11, 8, 5.6, 4, 2.8, 2, 1.4, 1, 0.7, 0.45, 0.25, 0)
+REACH = 64
+"""Pixels beyond which errors count as independent."""
+HOLE_LENGTH = 3.0
+"""Pixels over which the errors of a filled hole fall out of step."""
+STEEPNESS = 1.0
+LEEWAY = 1.0
+BIAS = 1.0
+SCALE = 1.0
+
+
+@dataclass(frozen=True)
+class Pixels:
+    """What is known of some pixels. The arrays have one shape."""
+
+    raw: np.ndarray
+    restored: np.ndarray
+    std: np.ndarray
+    noise: np.ndarray
+    """Its standard deviation."""
+    filled: np.ndarray
+    """The raw value was missing or an impulse, and was not used."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Of weighted sums. The budgets of regions far apart, or large, add."""
+
+    posterior: np.ndarray | float = 0.0
+    """The variance of the restored sum."""
+    raw: np.ndarray | float = 0.0
+    """The variance of the raw sum."""
+    expected: np.ndarray | float = 0.0
+    """The variance of `removed`, if only noise was removed."""
+    removed: np.ndarray | float = 0.0
+    """The raw sum less the restored one."""
+
+    def __add__(self, other: "Budget") -> "Budget":
+        return Budget(*(getattr(self, name) + value for name, value in vars(other).items()))
+
+    def error(self, count: np.ndarray | int) -> np.ndarray:
+        """The standard error of the restored sum of that many pixels.
+
+        More light removed than noise explains is a sign that the prior was wrong here, as at a faint spot
+        that was smoothed away. A single pixel's `std` has been calibrated to allow for that already.
+        """
+        excess = np.maximum(np.square(self.removed) - LEEWAY * self.expected, 0)
+        return np.sqrt(self.posterior + BIAS * excess * (1 - 1 / np.maximum(count, 1)))
+
+
+class Covariance:
+    """`correlation` is the noise's, with lag zero in the middle."""
+
+    def __init__(self, correlation: np.ndarray) -> None:
+        self._correlation = correlation
+
+    def _spectra(self, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        """On a periodic grid: those of the errors for each length and then in a hole, and their covariances."""
+        noise, reach = np.zeros(shape), len(self._correlation) // 2
+        lags = np.arange(-reach, reach + 1)
+        noise[np.ix_(lags, lags)] = self._correlation
+        down, across = fft.fftfreq(shape[0])[:, None], fft.rfftfreq(shape[1])
+        bend = 4 * np.sin(np.pi * down) ** 2 + 4 * np.sin(np.pi * across) ** 2
+        power = np.maximum(fft.rfft2(noise).real, 0)
+        errors = [power / (1 + length**2 * bend) ** STEEPNESS for length in LENGTHS]
+        spectra = np.array([*errors, (1 + HOLE_LENGTH**2 * bend) ** -1.5], np.float32)
+        covariances = fft.irfft2(spectra, shape)
+        for unit in (spectra, covariances):
+            unit[-2:] /= covariances[-2:, :1, :1].copy()
+        return spectra, covariances
+
+    def of_region(self, weights: np.ndarray, pixels: Pixels) -> Budget:
+        """Of one sum over a box."""
+        rows, columns = weights.shape
+        shape = fft.next_fast_len(rows + REACH, True), fft.next_fast_len(columns + REACH, True)
+        spectra, covariances = self._spectra(shape)
+
+        def spread(values: np.ndarray, which: slice) -> np.ndarray:
+            waves = fft.rfft2(values.astype(np.float32), shape) * spectra[which]
+            return fft.irfft2(waves, shape)[:, :rows, :columns]
+
+        return _budget(weights, pixels, covariances[:-1, 0, 0], spread, (0, 1))
+
+    def of_points(self, weights: np.ndarray, pixels: Pixels, offsets: np.ndarray) -> Budget:
+        """Of a sum for each row of the arrays, whose columns are the pixels at these offsets from a point."""
+        covariances = self._spectra((2 * REACH, 2 * REACH))[1]
+        lags = offsets[:, None] - offsets
+        between = covariances[:, lags[..., 0], lags[..., 1]]
+        return _budget(weights, pixels, covariances[:-1, 0, 0], lambda values, k: values @ between[k], (1,))
+
+
+def _budget(
+    weights: np.ndarray,
+    pixels: Pixels,
+    shares: np.ndarray,
+    spread: Callable[[np.ndarray, slice], np.ndarray],
+    axes: tuple[int, ...],
+) -> Budget:
+    """`spread` multiplies by some of the covariances; `shares` is each one's variance, over the noise's."""
+    seen = weights * ~pixels.filled
+    noise = np.maximum(pixels.noise, pixels.std)
+    unit = float(noise.max()) or 1.0  # float32 cannot square very small or large values
+    share = np.square(pixels.std / np.where(noise > 0, noise, 1))
+    loads, guesses = seen * noise / unit, (weights - seen) * pixels.std / unit
+    spreads = spread(loads, slice(None, -1))
+    own = sum(
+        np.interp(share, [0, *shares], [0, *chosen]) * each
+        for chosen, each in zip(np.eye(len(shares)), spreads, strict=True)
+    )
+    posterior, raw = (np.maximum((loads * each).sum(axes), 0) for each in (own, spreads[-1]))
+    holes = (guesses * spread(guesses, slice(-1, None))[0]).sum(axes) if guesses.any() else 0
+    removed = np.where(seen > 0, pixels.raw - pixels.restored, 0) * seen
+    variances = SCALE * posterior + holes, raw, np.maximum(raw - posterior, 0)
+    return Budget(*(variance * unit**2 for variance in variances), removed.sum(axes))

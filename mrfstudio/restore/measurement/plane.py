@@ -1,0 +1,140 @@
+"""One channel of one plane of a result, read a box at a time, with what is known of its noise."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from mrfstudio.errors import Error, SettingError
+from mrfstudio.fields.models import MODELS
+from mrfstudio.fields.noise.domain import OPPONENT, Stabilised
+from mrfstudio.fields.noise.model import Noise
+from mrfstudio.restore.arrangement import Arrangement
+from mrfstudio.restore.measurement.covariance import Covariance, Pixels
+from mrfstudio.restore.result import Result
+
+Watcher = Callable[[float], bool | None]
+COLOUR_NAMES = ("Red", "Green", "Blue")
+IMPULSE_MARGIN = 8
+
+
+class Stopped(Error):
+    """The progress callback asked to stop."""
+
+
+def report(progress: Watcher | None, fraction: float) -> None:
+    if progress and progress(fraction):
+        raise Stopped("The measurement was stopped.")
+
+
+def widened(span: slice, margin: int, size: int) -> tuple[slice, slice]:
+    """A span with margins, and where the span lies within that."""
+    start = max(span.start - margin, 0)
+    return slice(start, min(span.stop + margin, size)), slice(span.start - start, span.stop - start)
+
+
+def _checked_position(at: Mapping[str, int] | None, sizes: Mapping[str, int]) -> dict[str, int]:
+    if not isinstance(at, Mapping | None):
+        raise SettingError('at gives an index for each axis, as in at={"Z": 3, "C": 1}.')
+    given = {(axis if axis in sizes else str(axis).upper()): index for axis, index in (at or {}).items()}
+    for axis, index in given.items():
+        if axis not in sizes and index != 0:
+            raise SettingError(f"A plane of this image is not chosen by an axis {axis}.")
+        if not isinstance(index, int | np.integer) or not 0 <= index < sizes.get(axis, 1):
+            raise SettingError(
+                f"{axis} counts from 0 to {sizes.get(axis, 1) - 1}, so it cannot be {index!r}."
+            )
+    if open_axes := [axis for axis, size in sizes.items() if size > 1 and axis not in given]:
+        example = ", ".join(f'"{axis}": 0' for axis, size in sizes.items() if size > 1)
+        raise SettingError(f"Say which {' and '.join(open_axes)} to measure, as in at={{{example}}}.")
+    return {axis: int(given.get(axis, 0)) for axis in sizes}
+
+
+class Plane:
+    """`at` has an index for every axis outside the picture that is longer than one; S picks a colour."""
+
+    def __init__(self, result: Result, at: Mapping[str, int] | None) -> None:
+        if not isinstance(result, Result):
+            raise SettingError("Measuring needs the Result that denoise returns.")
+        if not result.complete:
+            raise SettingError("This run was stopped early, so it has no error bars. Let it finish.")
+        image = result.source
+        self.result, self.arrangement = result, Arrangement(image, result.missing)
+        self.shape = self.arrangement.shape[1:]
+        self.labels = MODELS[result.resolved.model].labels
+        sizes = {axis: self.arrangement.sizes[axis] for axis in self.arrangement.others}
+        colours = self.arrangement.colours
+        if self.labels and isinstance(at, Mapping | None):
+            at = {"S": 0, **(at or {})}  # a class is the same in every colour
+        self.at = _checked_position(at, sizes | ({"S": colours} if colours > 1 else {}))
+        self.channel, self.colour = self.at.get("C", 0), self.at.get("S", 0)
+        if self.channel in result.resolved.skip:
+            raise SettingError(f"{self.name or 'This channel'} was left as it is, so it has no error bars.")
+        self.recipe = result.resolved.for_channel(self.channel, colours)
+        down, across = ((image.pixel_size or {}).get(axis) for axis in image.plane_axes)
+        self.pixel, self.unit = ((down, across), "µm") if down and across else ((1.0, 1.0), "px")
+        self.noise, correlation = self._noise()
+        self.covariance = Covariance(correlation)
+
+    @property
+    def name(self) -> str:
+        """Of the channel, if there are several."""
+        names = self.result.source.channel_names
+        channel = names[self.channel] if self.channel < len(names) else ""
+        parts = [channel or f"Channel {self.channel + 1}"] * (self.arrangement.channels > 1)
+        return ", ".join(parts + [COLOUR_NAMES[self.colour]] * ("S" in self.at))
+
+    def _noise(self) -> tuple[Noise, np.ndarray]:
+        noises = self.recipe.noise
+        if not noises:
+            # The energy was given outright, and its data term is that of white Gaussian noise.
+            beta = self.recipe.each("beta", 3)[self.colour]
+            return Noise.gaussian((2 * beta) ** -0.5 if beta else 0.0), np.ones((1, 1))
+        index = self.colour % len(noises)
+        domain = Stabilised(noises, colour=self.recipe.domain != "pixels")
+        if not domain.colour:
+            return noises[index], domain.correlation[index]
+        side = max(map(len, domain.correlation))
+        mixed: Any = sum(
+            (weight * noise.share) ** 2 * np.pad(correlation, (side - len(correlation)) // 2)
+            for weight, noise, correlation in zip(OPPONENT[:, index], noises, domain.correlation, strict=True)
+        )
+        return noises[index], mixed / mixed[side // 2, side // 2]
+
+    def read(self, array: Any, rows: slice, columns: slice) -> np.ndarray:
+        """(colour, row, column) of an array shaped like the image."""
+        place = self.arrangement.plane(self.at, rows, columns)
+        return self.arrangement.block(array, place)[: self.arrangement.colours, 0]
+
+    def raw(self, rows: slice, columns: slice) -> np.ndarray:
+        """(colour, row, column), NaN where missing."""
+        raw = self.read(self.result.source.data, rows, columns).astype(float)
+        raw[~np.isfinite(raw)] = np.nan
+        if self.arrangement.mask is not None:
+            raw[self.read(self.arrangement.mask, rows, columns)] = np.nan
+        return raw
+
+    def pixels(self, rows: slice, columns: slice) -> Pixels:
+        """Without a standard deviation in the result, `std` is zero."""
+        raw, filled = self.raw(rows, columns)[self.colour], self._impulses(rows, columns)
+        restored = self.read(self.result.image, rows, columns)[self.colour].astype(float)
+        known = self.result.std is not None
+        std = self.read(self.result.std, rows, columns)[self.colour].astype(float) if known else 0 * restored
+        return Pixels(raw, restored, std, np.sqrt(self.noise.variance(restored)), filled | np.isnan(raw))
+
+    def _impulses(self, rows: slice, columns: slice) -> np.ndarray:
+        if self.recipe.domain != "stabilised" or not (self.noise.salt_and_pepper or self.noise.fill_hot):
+            return np.zeros((1, 1), bool)
+        outer, inner = zip(*map(widened, (rows, columns), [IMPULSE_MARGIN] * 2, self.shape), strict=True)
+        raw = self.raw(*outer)[self.colour][None, None]
+        holes = Stabilised([self.noise]).forward(np.nan_to_num(raw, nan=self.noise.centre), np.isnan(raw))[1]
+        return np.zeros((1, 1), bool) if holes is None else holes[0, 0][inner]
+
+    def palette(self) -> np.ndarray:
+        """(colour, class): each class's value in the result."""
+        palette = np.array(self.recipe.rows("means"))
+        if self.recipe.preset == "document":
+            kind = self.result.source.data.dtype
+            white = np.iinfo(kind).max if kind.kind in "iu" else np.max(self.result.image[...])
+            palette = np.array([[0.0, white]])
+        return np.broadcast_to(palette, (self.arrangement.colours, palette.shape[1]))

@@ -1,0 +1,175 @@
+"""A region's mean and sum, or the areas of its classes, with their intervals."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from scipy import ndimage
+
+from mrfstudio.errors import SettingError
+from mrfstudio.fields.labels import nearest
+from mrfstudio.restore.measurement.covariance import Budget
+from mrfstudio.restore.measurement.draws import BURN_IN, DRAWS, draws
+from mrfstudio.restore.measurement.plane import Plane, Watcher, report
+from mrfstudio.restore.measurement.shapes import Shape, Tile, tiles_of
+from mrfstudio.restore.result import Result
+
+BANDS_KEPT = 7
+"""Rows over which banding varies too slowly to be told from the picture, and so stays in the result."""
+SATURATED = "Saturated pixels hide the true brightness, which may be higher."
+FILLED = "Some pixels were missing, and were filled in."
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    """In the restored image."""
+    low: float
+    high: float
+    raw: float
+    """The same figure in the input. NaN if missing pixels leave none."""
+    raw_margin: float = float("nan")
+    """Half the width of the raw figure's interval, where it has one."""
+
+    def times(self, factor: float) -> "Estimate":
+        return Estimate(*(float(figure * factor) for figure in vars(self).values()))
+
+
+@dataclass(frozen=True)
+class Measurement:
+    shape: Shape | None
+    """None for a mask."""
+    at: Mapping[str, int]
+    channel: str
+    """Its name, if there are several."""
+    level: float
+    pixels: int
+    size: float
+    """The region's own area, in `unit`."""
+    unit: str
+    mean: Estimate | None = None
+    """None for labels, as is `sum`."""
+    sum: Estimate | None = None
+    areas: Mapping[Any, Estimate] = field(default_factory=dict)
+    """For labels: each class's area in `unit`, under its pixel value, or its red, green and blue."""
+    notes: tuple[str, ...] = ()
+
+
+def reach_of(level: float) -> float:
+    """How many standard errors to each side hold that share."""
+    if not isinstance(level, float | np.floating) or not 0 < level < 1:
+        raise SettingError(f"level is a share between 0 and 1, such as 0.9, not {level!r}.")
+    return NormalDist().inv_cdf((1 + level) / 2)
+
+
+def watched_draws(
+    plane: Plane, rows: slice, columns: slice, progress: Watcher | None, part: int, parts: int
+) -> Iterator[np.ndarray]:
+    for count, draw in enumerate(draws(plane, rows, columns)):
+        report(progress, (part + count / (BURN_IN + DRAWS)) / parts)
+        if draw is not None:
+            yield draw
+
+
+def measure(
+    result: Result,
+    region: Any,
+    at: Mapping[str, int] | None = None,
+    *,
+    level: float = 0.9,
+    progress: Watcher | None = None,
+) -> Measurement:
+    """Measure a `Rectangle`, an `Ellipse`, the pixels of a `Line`, or a mask shaped like one plane.
+
+    `at` picks the plane, the channel and the colour, as in {"Z": 3, "C": 1}. Each interval holds the truth with
+    probability `level`. `progress` is called with the share done, and stops the work by returning True.
+    """
+    reach, plane = reach_of(level), Plane(result, at)
+    tiles = tiles_of(region, plane.shape)
+    count, one = sum(int(tile.inside.sum()) for tile in tiles), plane.pixel[0] * plane.pixel[1]
+    shape = region if isinstance(region, Shape) else None
+    found = Measurement(shape, plane.at, plane.name, level, count, count * one, f"{plane.unit}²")
+    if plane.labels:
+        areas = {value: area.times(one) for value, area in _areas(plane, tiles, reach, progress).items()}
+        at = {axis: index for axis, index in plane.at.items() if axis != "S"}
+        channel = plane.name.rpartition(", ")[0] if "S" in plane.at else plane.name
+        return replace(found, at=at, channel=channel, areas=areas)
+    total, known, notes = _sum(plane, tiles, count, reach, progress)
+    mean = total.times(1 / count)
+    if known < count:
+        raw = total.times(1 / known if known else np.nan)
+        mean = replace(mean, raw=raw.raw, raw_margin=raw.raw_margin)
+        total = replace(total, raw=np.nan, raw_margin=np.nan)
+    return replace(found, mean=mean, sum=total, notes=notes)
+
+
+def _sum(
+    plane: Plane, tiles: list[Tile], count: int, reach: float, progress: Watcher | None
+) -> tuple[Estimate, int, tuple[str, ...]]:
+    """Also how many raw pixels were known, and what the user should hear."""
+    budget, value, raw, known, saturated = Budget(), 0.0, 0.0, 0, False
+    departures = np.zeros(DRAWS)
+    in_rows, in_columns = (np.zeros(size) for size in plane.shape)
+    for part, (rows, columns, inside) in enumerate(tiles):
+        report(progress, part / len(tiles))
+        pixels = plane.pixels(rows, columns)
+        if plane.recipe.model != "patch":
+            squares = np.zeros(inside.shape)
+            for number, draw in enumerate(watched_draws(plane, rows, columns, progress, part, len(tiles))):
+                departure = draw[plane.colour] - pixels.restored
+                departures[number] += departure[inside].sum()
+                squares += departure**2
+            pixels = replace(pixels, std=np.sqrt(squares / DRAWS))
+        budget += plane.covariance.of_region(inside.astype(float), pixels)
+        seen = pixels.raw[inside & ~np.isnan(pixels.raw)]
+        value, raw, known = value + pixels.restored[inside].sum(), raw + seen.sum(), known + seen.size
+        saturated |= bool(((pixels.raw == plane.noise.ceiling) & inside & ~pixels.filled).any())
+        in_rows[rows] += inside.sum(axis=1)
+        in_columns[columns] += inside.sum(axis=0)
+    budget += _banding(in_rows, plane.noise.row_banding) + _banding(in_columns, plane.noise.column_banding)
+    # A pairwise field takes the noise to be white, so where it is not, the draws alone are too sure.
+    margin = reach * max(float(budget.error(count)), float(np.sqrt(np.mean(departures**2))))
+    figures = value, value - margin, value + margin, raw, reach * np.sqrt(budget.raw)
+    return Estimate(*map(float, figures)), known, (SATURATED,) * saturated + (FILLED,) * (known < count)
+
+
+def _banding(counts: np.ndarray, deviation: float) -> Budget:
+    """`counts` has the region's pixels in each row, which all share that row's offset."""
+    raw = deviation**2 * counts @ counts
+    kept = deviation**2 * np.sum(ndimage.gaussian_filter1d(counts, BANDS_KEPT) ** 2) if deviation else 0.0
+    return Budget(kept, raw, max(raw - kept, 0))
+
+
+def _areas(plane: Plane, tiles: list[Tile], reach: float, progress: Watcher | None) -> dict[Any, Estimate]:
+    """In pixels. The error is that of the draws about the result, which need not lie in their middle."""
+    palette = plane.palette()
+    classes = palette.shape[1]
+
+    def counted(labels: np.ndarray) -> np.ndarray:
+        return np.bincount(labels, minlength=classes)
+
+    values, raw = np.zeros((2, classes))
+    drawn = np.zeros((DRAWS, classes))
+    for part, (rows, columns, inside) in enumerate(tiles):
+        each = watched_draws(plane, rows, columns, progress, part, len(tiles))
+        labels = np.array([nearest(draw[:, inside], palette) for draw in each])
+        drawn += [counted(draw) for draw in labels]
+        if plane.recipe.estimate == "mean" and classes > 2:
+            # A blend of two classes may look like a third, so each pixel takes its commonest.
+            values += counted(np.argmax([(labels == k).sum(0, np.uint8) for k in range(classes)], axis=0))
+        else:
+            restored = plane.read(plane.result.image, rows, columns)
+            values += counted(nearest(restored[:, inside].astype(float), palette))
+        seen = plane.raw(rows, columns)[:, inside]
+        raw += np.nan if np.isnan(seen).any() else counted(nearest(seen, palette))
+    margin = np.ceil(reach * np.sqrt(np.mean((drawn - values) ** 2, axis=0)))
+    low, high = (np.clip(values + side * margin, 0, values.sum()) for side in (-1, 1))
+    areas: dict[Any, Estimate] = {}
+    for colour, *figures in zip(palette.T.tolist(), values, low, high, raw, strict=True):
+        # Of classes with one value, the first takes every pixel.
+        areas.setdefault(
+            colour[0] if len(set(colour)) == 1 else tuple(colour), Estimate(*map(float, figures))
+        )
+    return areas

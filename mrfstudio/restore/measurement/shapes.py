@@ -1,0 +1,146 @@
+"""Lines and regions, in whole pixels, and the pixels that they cover. Light to import."""
+
+from collections.abc import Iterator
+from itertools import pairwise, product
+from typing import Annotated, Any, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field, TypeAdapter, ValidationError
+
+from mrfstudio.errors import ImageError, SettingError
+from mrfstudio.fields.declared import Declared, refusal
+
+TILE = 512
+MAX_WIDTH = 51
+MAX_SHAPES = 1000
+MAX_NAME = 200
+Coordinate = Annotated[int, Field(ge=-(10**6), le=10**6)]
+Length = Annotated[int, Field(ge=1, le=2 * 10**6)]
+Name = Annotated[str, Field(max_length=MAX_NAME)]
+
+
+class Tile(NamedTuple):
+    """Which pixels of a box belong to a region."""
+
+    rows: slice
+    columns: slice
+    inside: np.ndarray
+
+
+def _stretches(start: int, stop: int, size: int) -> list[slice]:
+    """What lies within 0..size, in equal parts of at most a tile."""
+    start, length = max(start, 0), min(stop, size) - max(start, 0)
+    count = -(-length // TILE)
+    edges = [start + length * k // count for k in range(count + 1)] if length > 0 else []
+    return [slice(a, b) for a, b in pairwise(edges)]
+
+
+def _boxes(top: int, bottom: int, left: int, right: int, plane: tuple[int, int]) -> list[tuple[slice, slice]]:
+    return list(product(_stretches(top, bottom, plane[0]), _stretches(left, right, plane[1])))
+
+
+class Line(Declared):
+    """From the middle of one pixel to the middle of another. `width` pixels across it are averaged."""
+
+    kind: Literal["line"] = "line"
+    name: Name = ""
+    x0: Coordinate
+    y0: Coordinate
+    x1: Coordinate
+    y1: Coordinate
+    width: Annotated[int, Field(ge=1, le=MAX_WIDTH)] = 1
+
+    def __init__(self, x0: Any = None, y0: Any = None, x1: Any = None, y1: Any = None, **more: Any) -> None:
+        super().__init__(x0=x0, y0=y0, x1=x1, y1=y1, **more)
+
+    def points(self, plane: tuple[int, int]) -> np.ndarray:
+        """(row, column) of the nearest pixel at each step. Interpolating would smooth the raw image too."""
+        steps = max(abs(self.x1 - self.x0), abs(self.y1 - self.y0))
+        points = np.floor(np.linspace((self.y0, self.x0), (self.y1, self.x1), steps + 1) + 0.5).astype(int)
+        return points[((points >= 0) & (points < plane)).all(axis=1)]
+
+    def across(self) -> np.ndarray:
+        """From a point to each of the pixels that are averaged with it."""
+        normal = np.array([self.x1 - self.x0, self.y0 - self.y1]) if self.length() else np.array([1, 0])
+        steps = np.arange(self.width) - (self.width - 1) // 2
+        return np.unique(np.rint(steps[:, None] * normal / np.hypot(*normal)).astype(int), axis=0)
+
+    def length(self, pixel: tuple[float, float] = (1, 1)) -> float:
+        return float(np.hypot((self.y1 - self.y0) * pixel[0], (self.x1 - self.x0) * pixel[1]))
+
+    def tiles(self, plane: tuple[int, int]) -> Iterator[Tile]:
+        pixels = (self.points(plane)[:, None] + self.across()).reshape(-1, 2)
+        if not len(pixels):
+            return
+        (top, left), (bottom, right) = pixels.min(axis=0).tolist(), (pixels.max(axis=0) + 1).tolist()
+        for rows, columns in _boxes(top, bottom, left, right, plane):
+            inside = np.zeros((rows.stop - rows.start, columns.stop - columns.start), bool)
+            local = pixels - (rows.start, columns.start)
+            inside[*local[((local >= 0) & (local < inside.shape)).all(axis=1)].T] = True
+            yield Tile(rows, columns, inside)
+
+
+class Boxed(Declared):
+    """A shape that fills the box whose top left pixel is at column `x` and row `y`."""
+
+    kind: str
+    name: Name = ""
+    x: Coordinate
+    y: Coordinate
+    width: Length
+    height: Length
+
+    def __init__(self, x: Any = None, y: Any = None, width: Any = None, height: Any = None, **more: Any):
+        super().__init__(x=x, y=y, width=width, height=height, **more)
+
+    def covers(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Of pixels in the box."""
+        return np.ones(np.broadcast_shapes(x.shape, y.shape), bool)
+
+    def tiles(self, plane: tuple[int, int]) -> Iterator[Tile]:
+        for rows, columns in _boxes(self.y, self.y + self.height, self.x, self.x + self.width, plane):
+            y, x = np.ogrid[rows, columns]
+            yield Tile(rows, columns, self.covers(x, y))
+
+
+class Rectangle(Boxed):
+    kind: Literal["rectangle"] = "rectangle"
+
+
+class Ellipse(Boxed):
+    """It holds the pixels whose middles are inside it."""
+
+    kind: Literal["ellipse"] = "ellipse"
+
+    def covers(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return np.hypot((x + 0.5 - self.x) / self.width - 0.5, (y + 0.5 - self.y) / self.height - 0.5) <= 0.5
+
+
+Shape = Line | Rectangle | Ellipse
+
+
+def shapes_from(described: Any) -> list[Shape]:
+    """The inverse of `[shape.model_dump() for shape in shapes]`."""
+    one = Annotated[Shape, Field(discriminator="kind")]
+    try:
+        return TypeAdapter(Annotated[list[one], Field(max_length=MAX_SHAPES)]).validate_python(described)
+    except ValidationError as error:
+        raise SettingError(f"The lines and regions cannot be read: {refusal(error)}") from None
+
+
+def tiles_of(region: Any, plane: tuple[int, int]) -> list[Tile]:
+    """Of a shape or a mask: those that hold any pixel."""
+    if isinstance(region, Shape):
+        tiles = region.tiles(plane)
+    else:
+        mask = np.asarray(region)
+        if mask.dtype.kind not in "biu":
+            raise SettingError("A region is a Rectangle, an Ellipse, a Line, or an array of True and False.")
+        if mask.shape != plane:
+            raise ImageError(f"The region's mask has shape {mask.shape}, but a plane of the image {plane}.")
+        rows, columns = (np.flatnonzero(mask.any(axis=axis)).tolist() for axis in (1, 0))
+        boxes = _boxes(rows[0], rows[-1] + 1, columns[0], columns[-1] + 1, plane) if rows else []
+        tiles = (Tile(*box, mask[box] != 0) for box in boxes)
+    if held := [tile for tile in tiles if tile.inside.any()]:
+        return held
+    raise ImageError("The region holds no pixel of the image.")
