@@ -75,6 +75,8 @@ def _notes(options: Namespace, answer: Inference) -> Iterator[str]:
     # The competition's files hold a lone 0 when nothing is observed.
     if not options.evidence and beside.is_file() and beside.stat().st_size >= len("1 0 0"):
         yield f"{beside} was not used. To use it, add --evidence."
+    if options.evidence and not answer.field.evidence and not options.evidence.read_bytes().strip():
+        yield f"{options.evidence} is empty, so nothing was observed."
     if not answer.log_z_reliable:
         yield "The estimate of log Z has not settled, and may be too low. Try --effort 10."
 

@@ -78,7 +78,7 @@ class GraphOutcome(Outcome):
         if self.log_z:
             name = "ln Z" if self.temperature == 1 else "ln Z at T = 1"
             value = round(self.log_z.value, 9) if math.isfinite(self.log_z.value) else None
-            exact = truth and round(truth.log_z, 9)
+            exact = round(truth.log_z, 9) if truth else None
             figures.append(
                 Figure(
                     name + " (unsure)" * (not self.log_z.reliable), value, exact, self.log_z.standard_error
@@ -159,7 +159,7 @@ class Graph(Experiment):
         """Yields often, so that a run can be abandoned."""
         field = self.drawing.field
         if not field.variables:
-            return GraphOutcome(field, sentence="Draw a node to begin.")
+            return GraphOutcome(field, others=(Figure("ln Z", 0.0, 0.0),), sentence="Draw a node to begin.")
         if self.scan == "direct":
             return self._directly(field)
         temperature = self.schedule.knots[-1].temperature if self.averaging else 1.0
@@ -189,7 +189,9 @@ class Graph(Experiment):
             Figure("τ of the energy, in sweeps", "frozen" if tau == math.inf else float(f"{tau:.2g}")),
         )
         if not sampler.tallied:
-            return replace(outcome, others=others, sentence="Burn-in: these sweeps are not averaged.")
+            start = self.schedule.final_stage() + default_burn_in(self.schedule)
+            sentence = f"Sweep {len(outcome.trace):,}. The first {start:,} are burn-in, and are not averaged."
+            return replace(outcome, others=others, sentence=sentence)
         return replace(
             outcome,
             marginals=found.marginals,
@@ -204,7 +206,7 @@ class Graph(Experiment):
         lowest = field.energy(best)
         there = np.isclose(sampler.energies, lowest, rtol=1e-6, atol=1e-4).sum()
         others = (
-            Figure("Lowest energy found", lowest, outcome.truth and outcome.truth.lowest),
+            Figure("Lowest energy found", lowest, outcome.truth.lowest if outcome.truth else None),
             Figure("Chains at that energy", f"{there} of {sampler.chains}"),
             _acceptance(outcome.trace),
         )

@@ -197,7 +197,9 @@ class Drawing(Declared):
             return self
         if not self.directed:
             scope = min(a, b), max(a, b)
-            return self._with([*field.cliques, Clique(scope, np.eye(*field.shape_of(scope)))])
+            return self._with(
+                [*field.cliques, Clique(scope, np.eye(field.sizes[scope[0]], field.sizes[scope[1]]))]
+            )
         table = next(clique for clique in field.cliques if clique.scope[-1] == b)
         check_size(len(self.nodes), table.h.size * field.sizes[a])
         wider = Clique((*table.scope[:-1], a, b), np.stack([table.h] * field.sizes[a], -2))

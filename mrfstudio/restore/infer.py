@@ -24,6 +24,7 @@ T = TypeVar("T")
 WORK = 5e9
 """For the marginals at an effort of 1, in the units of `Compiled.cost`."""
 LOG_Z_SHARE = 0.2
+MOST_FOR_LOG_Z = 2e10
 MIN_SWEEPS = 600
 """A large graph is allowed the work of this many."""
 
@@ -109,7 +110,7 @@ def _sampled(
     sampler: "GraphSampler", method: Method, effort: float, seed: int, progress: Progress | None
 ) -> Inference:
     from mrfstudio.sampling.graph import marginals
-    from mrfstudio.sampling.graph.importance import anneal_for_log_z
+    from mrfstudio.sampling.graph.importance import anneal_for_log_z, work_needed
     from mrfstudio.sampling.graph.path import finish, survey
 
     def report(stage: str) -> None:
@@ -122,6 +123,7 @@ def _sampled(
     work = effort * max(WORK, MIN_SWEEPS * sampler.cost)
     allowed = marginals.Effort(work)
     path = do("Warming up", survey(sampler))
+    log_z_work = max(LOG_Z_SHARE * work, min(work_needed(sampler, path), effort * MOST_FOR_LOG_Z))
     do("Warming up", marginals.spread_out(sampler))
     found = do("Gibbs sampling", marginals.pilot(sampler, allowed))
     if sampler.scan == "blocks" and marginals.is_trapped(sampler, allowed, found):
@@ -130,13 +132,16 @@ def _sampled(
     tempering = method == "tempering" or (trapped and marginals.can_temper(sampler, path, allowed))
     stage = "Parallel tempering" if tempering else "Gibbs sampling"
     if tempering:
-        path = do(stage, marginals.temper(sampler, path, allowed))
+        if trapped:
+            path = do(stage, marginals.temper(sampler, path, allowed))
+        else:
+            marginals.temper_lightly(sampler, path, allowed)
         found = do(stage, marginals.pilot(sampler, allowed))
     found = do(stage, marginals.refine(sampler, allowed, found))
     if not sampler.possible.any():
         cause = "The observed values may be impossible" if sampler.field.evidence else "There may be none"
         raise SettingError(f"Sampling found no configuration of positive probability. {cause}.")
-    log_z = do("Estimating log Z", anneal_for_log_z(sampler, path, LOG_Z_SHARE * work, seed))
+    log_z = do("Estimating log Z", anneal_for_log_z(sampler, path, log_z_work, seed))
     return Inference(
         sampler.field,
         "tempering" if tempering else "gibbs",

@@ -29,6 +29,12 @@ def test_words_and_unused_evidence(files, capsys):
     assert "grass.uai.evid was not used" in err
 
 
+def test_an_empty_evidence_file_is_pointed_out(files, tmp_path, capsys):
+    (tmp_path / "blank").touch()
+    assert main(["infer", files[0], "--evidence", str(tmp_path / "blank")]) == 0
+    assert "is empty, so nothing was observed" in capsys.readouterr().err
+
+
 def test_chains_that_disagree_are_reported(tmp_path, capsys):
     (path,) = write_uai(twin_field(0), tmp_path / "islands.uai")
     assert (

@@ -69,6 +69,24 @@ def test_slow_variables_are_drawn_together():
     assert share_within(answer, infer(field).marginals, 0.005) == 1
 
 
+def test_a_narrow_mode_is_not_passed_over_in_silence():
+    """The hub is 1 in a twentieth of the mass, but only while all 39 leaves are 0."""
+    cliques = [Clique.from_weights((0, leaf), [[0.5, 0.5], [0.999, 0.001]]) for leaf in range(1, 40)]
+    field = GraphField([Variable(f"x{v}") for v in range(40)], [*cliques, Clique((0,), [0, -3])])
+    assert not infer(field, method="gibbs", scan="systematic", effort=0.02).converged
+
+
+def test_log_z_is_doubted_when_annealing_misses_what_gibbs_found():
+    h = np.zeros((2,) * 16)
+    h[(0, 1) * 8] = 11
+    answer = infer(
+        GraphField([Variable(f"x{v}") for v in range(16)], [Clique(range(16), h)]),
+        method="gibbs",
+        effort=0.05,
+    )
+    assert not answer.log_z_reliable or abs(answer.log_z - np.log(np.exp(h).sum())) < 4 * answer.log_z_error
+
+
 def test_a_seed_fixes_the_answer():
     first, again, other = (infer(ising_grid(), method="sample", seed=seed) for seed in (1, 1, 2))
     assert np.array_equal(flat(first.marginals), flat(again.marginals))

@@ -32,7 +32,7 @@ def triple_clique() -> GraphField:
 
 def wet_grass() -> GraphField:
     """The sprinkler and the rain are both parents of the wet grass, so moralising joins them."""
-    tables = {
+    tables: dict[tuple[int, ...], list] = {
         (0,): [0.5, 0.5],
         (0, 1): [[0.5, 0.5], [0.9, 0.1]],
         (0, 2): [[0.8, 0.2], [0.2, 0.8]],

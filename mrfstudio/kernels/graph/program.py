@@ -36,7 +36,7 @@ class Chains(NamedTuple):
     states: np.ndarray
     """(rung, variable, chain). Rung 0 is at the temperature asked for, and the rest are hotter."""
     work: np.ndarray
-    index: np.ndarray
+    places: np.ndarray
     sums: np.ndarray
     """(rung, 2, chain): Σ h of the functions of one variable, and of the others."""
     tally: np.ndarray

@@ -34,7 +34,7 @@ def _locate(index: np.ndarray, states: np.ndarray, links: np.ndarray, first: int
 
 @_uncounted
 def _fill(
-    p: Program, bucket: np.ndarray, states: np.ndarray, work: np.ndarray, index: np.ndarray, beta: f32
+    p: Program, bucket: np.ndarray, states: np.ndarray, work: np.ndarray, index: np.ndarray, beta: float
 ) -> None:
     """The bucket's table: the sum of its clique functions and of the messages sent to it."""
     size, table, chains = bucket[at.SIZE], bucket[at.TABLE], len(index)
@@ -109,7 +109,7 @@ def _sum_out(bucket: np.ndarray, work: np.ndarray) -> None:
 @_uncounted
 def _draw(p: Program, bucket: np.ndarray, states: np.ndarray, s: Chains, key: int, tally: bool) -> None:
     """Draw the bucket's variable, given the later ones of its block."""
-    size, table, index, work = bucket[at.SIZE], bucket[at.TABLE], s.index, s.work
+    size, table, index, work = bucket[at.SIZE], bucket[at.TABLE], s.places, s.work
     chains, left, total, values = len(index), work[TOP], work[TOTAL], states[bucket[at.SITE]]
     _locate(index, states, p.links, bucket[at.GIVEN], bucket[at.GIVEN_END])
     for c in range(chains):
@@ -138,7 +138,7 @@ def _draw(p: Program, bucket: np.ndarray, states: np.ndarray, s: Chains, key: in
 @_uncounted
 def add_up(p: Program, s: Chains, rung: int) -> None:
     """Σ h for each chain of a rung."""
-    index = s.index
+    index = s.places
     for c in range(len(index)):
         s.sums[rung, 0, c] = s.sums[rung, 1, c] = 0
     for k in range(len(p.cliques)):
@@ -152,7 +152,7 @@ def add_up(p: Program, s: Chains, rung: int) -> None:
 @_uncounted
 def _swap(s: Chains, ladder: np.ndarray, beta: float, sweep: int, key: int) -> None:
     """Offer swaps to even pairs of rungs and odd pairs in turn, which carries states fastest (Syed et al. 2022)."""
-    accepted, chains = s.index, len(s.index)
+    accepted, chains = s.places, len(s.places)
     for cold in range(sweep % 2, len(ladder) - 1, 2):
         hot, gap = cold + 1, beta * (ladder[cold] - ladder[cold + 1])
         for c in range(chains):
@@ -200,7 +200,7 @@ def run_sweeps(
     `scans` is (turn, coldest rung or not, first block and end). Sweeps take the turns in order, and if
     `shuffled` pick each block at random. `before` is scratch, in the shape of a rung's states.
     """
-    chains = len(s.index)
+    chains = len(s.places)
     for step in range(len(betas)):
         sweep, coldest = first + step, s.states[0]
         sweep_key, scan = subkey(key, sweep), scans[sweep % len(scans)]
@@ -219,7 +219,7 @@ def run_sweeps(
                 visit_key = subkey(rung_key, visit)
                 block = start + (np.int64(visit_key % np.uint64(count)) if shuffled else visit)
                 for b in range(p.blocks[block], p.blocks[block + 1]):
-                    _fill(p, p.buckets[b], states, s.work, s.index, beta)
+                    _fill(p, p.buckets[b], states, s.work, s.places, beta)
                     _sum_out(p.buckets[b], s.work)
                 for b in range(p.blocks[block + 1] - 1, p.blocks[block] - 1, -1):
                     _draw(p, p.buckets[b], states, s, subkey(visit_key, b), tally and rung == 0)

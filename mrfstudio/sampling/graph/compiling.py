@@ -133,7 +133,8 @@ class _Layout:
             inputs = [(*self._functions[n], False) for n in self._touching[site] if n not in used]
             inputs += [(*message, True) for message in messages.pop(site, ())]
             used.update(self._touching[site])
-            own, shared = [], []
+            own: list[tuple[int, ...]] = []
+            shared: list[tuple[int, ...]] = []
             for source, strides, is_message in inputs:
                 outside = self._link(link for link in strides.items() if link[0] not in axes)
                 term = (source, self._map(axes, strides), *outside, is_message)

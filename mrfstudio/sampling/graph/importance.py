@@ -45,13 +45,22 @@ def weigh(sampler: GraphSampler) -> LogZ:
     flat = sum(math.log(field.sizes[variable]) for variable in field.free) + sampler.prepared.offsets.sum()
     error = weights.std(ddof=1) / weights.mean() / math.sqrt(len(weights))
     share = weights.mean() ** 2 / np.mean(weights**2) * sampler.possible.any()
+    if share < MIN_SHARE:
+        # The error above cannot pass 1. If the log weights are normal, this is how far the mean falls short.
+        middle, upper = np.quantile(sampler.log_weights[sampler.possible | (not share)], [0.5, 0.84])
+        error = math.hypot(error, max(0, middle + (upper - middle) ** 2 / 2 - top - np.log(weights.mean())))
     return LogZ(float(flat + top + np.log(weights.mean())), float(error), float(share), sampler.sweeps)
+
+
+def work_needed(sampler: GraphSampler, path: Path) -> float:
+    """For weights even enough to trust, if the chains mix well at every temperature."""
+    return 4 * path.length**2 * sampler.prepared.cost * CHAINS
 
 
 def anneal_for_log_z(like: GraphSampler, path: Path, work: float, seed: int) -> Generator[None, None, LogZ]:
     """Cool quickly, then once more as slowly as the spread of the weights asks and `work` allows."""
     most = int(np.clip(work / (like.prepared.cost * CHAINS), 40, MAX_SWEEPS))
-    sweeps = max(32, min(most // 8, round(64 + 4 * path.length**2)))
+    sweeps = max(32, min(most // 12, round(64 + 4 * path.length**2)))
     for attempt in range(2):
         sampler = GraphSampler(
             like.field, like.scan, chains=CHAINS, seed=(seed, 1, attempt), prepared=like.prepared

@@ -12,6 +12,8 @@ from mrfstudio.sampling.schedule import MAX_SWEEPS, Schedule
 
 PRECISION = 0.005
 """The largest standard error at which a run ends early."""
+FINER = 0.4
+"""While little has been spent, it goes on to this share of that."""
 PILOT = 512
 SLOW = 16
 """Sweeps for each independent draw beyond which costlier moves may pay."""
@@ -24,7 +26,7 @@ class Effort:
     """What is left of the work allowed. It is counted, not timed, so that a seed always gives one answer."""
 
     def __init__(self, work: float) -> None:
-        self.left = work
+        self.whole = self.left = work
 
     def affords(self, sampler: GraphSampler) -> int:
         return int(min(max(self.left / sampler.cost, 0), MAX_SWEEPS))
@@ -83,9 +85,18 @@ def temper(sampler: GraphSampler, path: Path, effort: Effort) -> Generator[None,
     return path
 
 
+def temper_lightly(sampler: GraphSampler, path: Path, effort: Effort) -> None:
+    """For chains that mix without help: only as many of the coldest rungs as leave time for a long run."""
+    affordable = effort.left / (10 * PILOT * sampler.chains * sampler.prepared.hot_cost)
+    sampler.set_ladder(path.ladder(MAX_RUNGS)[: 2 + int(affordable)])
+
+
 def refine(sampler: GraphSampler, effort: Effort, found: Estimate) -> Generator[None, None, Estimate]:
     """Go on from a pilot until the chains agree and the errors are small, or the effort is spent."""
-    while not (found.converged and found.largest_error <= PRECISION):
+    while not (
+        found.converged
+        and found.largest_error <= PRECISION * (FINER if effort.left > 0.95 * effort.whole else 1)
+    ):
         left = effort.affords(sampler)
         if left < max(MIN_SWEEPS, found.sweeps / 10):
             break

@@ -94,7 +94,7 @@ class GraphSampler:
         self._chains: Chains = Chains(
             states,
             work=np.zeros((prepared.work_rows, chains), np.float32),
-            index=np.zeros(chains, np.int32),
+            places=np.zeros(chains, np.int32),
             sums=np.zeros((rungs, 2, chains)),
             tally=np.zeros((prepared.starts[-1], chains)),
             from_hottest=np.zeros((rungs, chains), np.int32),
@@ -120,7 +120,8 @@ class GraphSampler:
         return self.chains * (self.prepared.cost + self.prepared.hot_cost * (len(self.ladder) - 1))
 
     def step(self, first: int, temperatures: np.ndarray, tally: bool) -> Generator[None, None, np.ndarray]:
-        betas, parts = 1 / np.maximum(temperatures, COLDEST), []
+        betas = 1 / np.maximum(temperatures, COLDEST)
+        parts: list[np.ndarray] = []
         while len(betas):
             if parts:
                 yield
@@ -139,20 +140,14 @@ class GraphSampler:
         scratch = np.empty_like(chains.states[0])
         run_sweeps(*plan, betas, self.sweeps, self._key, tally, sums[1:], changed, scratch)
         totals = sums.sum(1)
-        self.log_weights += np.diff(betas, prepend=self._beta) @ totals[:-1]
+        gains = np.diff(betas, prepend=self._beta)[:, None] * totals[:-1]
+        # Added one by one, so that rounding does not depend on how sweeps were grouped.
+        self.log_weights = np.cumsum([self.log_weights, *gains], 0)[-1]
         self._beta, self.sweeps = betas[-1], self.sweeps + count
         if tally:
             self._record(totals[1:])
         energies = -(sums[1:, :, 0] + prepared.offsets)
         return np.column_stack([energies, changed / max(1, self.sites * self.chains)])
-
-    def _record(self, totals: np.ndarray) -> None:
-        self._history = np.concatenate([self._history, totals[-self.tallied % self._stride :: self._stride]])
-        self.tallied += len(totals)
-        while len(self._history) > MAX_HISTORY:
-            self._history, self._stride = self._history[::2], 2 * self._stride
-        if math.log2(self.tallied).is_integer():
-            self._earlier = [self._earlier[-1], self._chains.tally.copy()]
 
     def forget_tally(self) -> None:
         for counts in (self._chains.tally, self._chains.arrivals, self._chains.swaps):
@@ -161,7 +156,15 @@ class GraphSampler:
         self._earlier = [np.zeros_like(self._chains.tally)] * 2
         """The tally at the last two powers of two, the first of which splits the run into early and late."""
         self._history: np.ndarray = np.empty((0, self.chains))
-        self._stride: int = 1
+        self._stride = 1
+
+    def _record(self, totals: np.ndarray) -> None:
+        self._history = np.concatenate([self._history, totals[-self.tallied % self._stride :: self._stride]])
+        self.tallied += len(totals)
+        while len(self._history) > MAX_HISTORY:
+            self._history, self._stride = self._history[::2], 2 * self._stride
+        if math.log2(self.tallied).is_integer():
+            self._earlier = [self._earlier[-1], self._chains.tally.copy()]
 
     @property
     def states(self) -> np.ndarray:

@@ -76,7 +76,8 @@ def _covers(field: GraphField, variables: set[int], table: int, most: int) -> li
     found: list[Cover] = []
     for _ in range(min(most, max(2, 10_000 // (len(near) + 1)))):
         appeal = {v: random.uniform(1, 2) / (1 + times_left_out[v]) ** 2 for v in near}
-        cover, left = [], set(variables)
+        cover: Cover = []
+        left = set(variables)
         while left and len(cover) < 3:  # In a dense graph each further block would be tiny, and slow to find.
             cover.append(_block({v: near[v] & left for v in sorted(left)}, field.sizes, limit, appeal))
             left -= {bucket[0] for bucket in cover[-1]}

@@ -91,6 +91,18 @@ def test_a_field_is_drawn_filled_in_and_observed(drawer):
     assert page.marginals.texts()[3][::2] == ["P(B = 1)", f"{weights[1, 1].sum() / weights[1].sum():.4g}"]
 
 
+def test_a_number_typed_without_enter_is_copied_too(drawer):
+    table = drawer.page.cliques.table
+    drawer.switch("Cliques")
+    for _ in range(2):  # A click on the selected cell must not swallow the next key.
+        drawer.pick(table, 0, 1)
+    drawer.qtbot.keyClick(table, Qt.Key.Key_7)
+    drawer.qtbot.keyClicks(table.findChild(QLineEdit), ".25")
+    drawer.learner.window.copy.trigger()
+    drawer.learner.settle()
+    assert "7.25" in QGuiApplication.clipboard().text()
+
+
 def test_a_node_shows_its_blanket_and_conditional_unless_hidden(drawer):
     page = drawer.page
     drawer.select(4)

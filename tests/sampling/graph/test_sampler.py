@@ -78,6 +78,15 @@ def test_pauses_do_not_change_the_result():
     assert np.array_equal(trace.energy, again.energy)
 
 
+def test_pauses_do_not_change_the_weights():
+    samplers = [GraphSampler(triple_clique()) for _ in range(2)]
+    for sampler, most in zip(samplers, (None, 3), strict=True):
+        run = Run(sampler, Schedule.geometric(9, 1, 200), quench=False)
+        run.sweeps_per_step = most
+        list(run.steps())
+    assert np.array_equal(samplers[0].log_weights, samplers[1].log_weights)
+
+
 def test_the_trace_and_readings_describe_the_first_chain():
     field = triple_clique()
     sampler = GraphSampler(field)
@@ -102,6 +111,15 @@ def test_importance_weights_are_unbiased_even_when_cooling_is_hasty():
     list(Run(sampler, Schedule.geometric(4, 1, 3), quench=False).steps())
     found = weigh(sampler)
     assert abs(found.value - enumerated(field)[1]) < 4 * found.standard_error < 0.1
+
+
+def test_far_too_hasty_cooling_owns_up_to_its_error():
+    field = ising_grid(1, 600, coupling=2.0, pull=0.0)
+    sampler = GraphSampler(field, chains=64)
+    list(Run(sampler, Schedule.geometric(20, 1, 8), quench=False).steps())
+    found = weigh(sampler)
+    assert not found.reliable
+    assert 4 < exact_marginals(field).log_z - found.value < 4 * found.standard_error
 
 
 @given(fields)

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QButtonGroup, QStackedWidget
+from PySide6.QtWidgets import QButtonGroup, QPushButton, QStackedWidget
 
 from mrfstudio.errors import Error
 from mrfstudio.fields.graph.directed import marriages
 from mrfstudio.files.graph import GRAPH_SUFFIXES, evidence_beside, read_graph, write_uai
-from mrfstudio.gui.controls import Choice, button, column, framed, having, icon_button, label, row
+from mrfstudio.gui.controls import Choice, Part, button, column, framed, having, icon_button, label, row
 from mrfstudio.gui.learn.chart import Chart
 from mrfstudio.gui.learn.graph.canvas import TOOLS, Canvas
 from mrfstudio.gui.learn.graph.joint_panel import JointPanel
@@ -69,8 +69,9 @@ class GraphPage(Page[Graph, GraphOutcome]):
                 layout.setStretch(place, stretch)
         self.fill([self._model_controls(), self._node_controls(), self._sampling_controls()], body)
 
-    def _switches(self, tips: dict[str, str]) -> dict:
-        group, made = QButtonGroup(self), {}
+    def _switches(self, tips: dict[str, str]) -> dict[str, QPushButton]:
+        group = QButtonGroup(self)
+        made: dict[str, QPushButton] = {}
         for name, tip in tips.items():
             made[name] = having(
                 button(name, self._show_drawing, tip, "choice"), checkable=True, checked=not made
@@ -78,7 +79,7 @@ class GraphPage(Page[Graph, GraphOutcome]):
             group.addButton(made[name])
         return made
 
-    def _graph_and_tables(self) -> list:
+    def _graph_and_tables(self) -> list[Part]:
         self.canvas, self.tools, self.views = Canvas(), self._switches(TOOLS), self._switches(VIEWS)
         self.canvas.selected.connect(self.select)
         self.canvas.added.connect(self._add_node)
@@ -103,7 +104,7 @@ class GraphPage(Page[Graph, GraphOutcome]):
         self._cards.append(tables)
         return [self.card(self.canvas, *self.tools.values(), self.undo), tables]
 
-    def _plots(self) -> list:
+    def _plots(self) -> list[Part]:
         self.schedule = ScheduleEditor(self)
         self.schedule.chosen.connect(lambda schedule: self.change(schedule=schedule))
         self.energy, self.bars = Chart("Energy by sweep", y="−Σ h"), Chart("Marginal", y="probability")
@@ -114,7 +115,7 @@ class GraphPage(Page[Graph, GraphOutcome]):
         self._cards.append(schedule)
         return [schedule, self.card(self.energy), self.card(self.bars)]
 
-    def _model_controls(self) -> list:
+    def _model_controls(self) -> list[Part]:
         self.example = Choice(
             [(None, "Your own"), *((title, title) for title in EXAMPLES)], "Start from an example"
         )
@@ -134,7 +135,7 @@ class GraphPage(Page[Graph, GraphOutcome]):
             self.moralise,
         ]
 
-    def _node_controls(self) -> list:
+    def _node_controls(self) -> list[Part]:
         def changing(**changes: object) -> None:
             self.edit(lambda drawing: drawing.with_node(self.node or 0, **changes))
 
@@ -145,7 +146,7 @@ class GraphPage(Page[Graph, GraphOutcome]):
         self.hint = label(role="muted", wrap=True)
         return [self.form, self.hint]
 
-    def _sampling_controls(self) -> list:
+    def _sampling_controls(self) -> list[Part]:
         self.aim = Choice(
             [(True, "Marginals"), (False, "Lowest energy")],
             "Marginals are averaged over a last stage at one temperature. Any other schedule anneals.",
@@ -254,6 +255,8 @@ class GraphPage(Page[Graph, GraphOutcome]):
             self.working.setText("Wrote " + " and ".join(file.name for file in written))
 
     def take_drafts(self) -> None:
+        for sheet in (self.cliques.table, self.joint.table):
+            sheet.take_typed()
         self.form.take_typed()
 
     def compute(self, experiment: Graph) -> GraphOutcome:

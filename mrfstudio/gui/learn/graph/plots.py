@@ -57,7 +57,9 @@ def draw_energy(chart: Chart, outcome: GraphOutcome, planned: int) -> None:
     highest = -sum(clique.h[np.isfinite(clique.h)].min(initial=0) for clique in outcome.field.cliques)
     energies = np.where(energies <= highest + 1, energies, np.nan)
     lowest = [outcome.truth.lowest] if outcome.truth and chart.exact_shown and len(sweeps) else []
-    across = (0, 1.06 * max(planned, len(outcome.trace)))
+    # Part of the way, the axis grows with the run, so that single sweeps can be seen.
+    room = min(planned, 20 * 4 ** (len(outcome.trace) // 20).bit_length())
+    across = (0, 1.06 * max(room, len(outcome.trace)))
     with chart.showing(across, span(energies, lowest)):
         if len(sweeps):
             chart.line("sample", sweeps, energies, "link", 1.2)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QEvent, Qt, Signal
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QHeaderView, QTableView
+from PySide6.QtWidgets import QAbstractItemDelegate, QHeaderView, QTableView
 
 from mrfstudio.errors import SettingError
 from mrfstudio.fields.graph.field import GraphField
@@ -76,7 +76,9 @@ class Sheet(QTableView):
         self.cells = Cells(self)
         self.setModel(self.cells)
         having(self, accessibleName=name, wordWrap=False, minimumHeight=40, showGrid=not by_row)
-        self.setEditTriggers(self.EditTrigger.AllEditTriggers ^ self.EditTrigger.CurrentChanged)
+        # Editing on a click starts after a pause, which swallows the first keys.
+        trigger = self.EditTrigger
+        self.setEditTriggers(trigger.DoubleClicked | trigger.EditKeyPressed | trigger.AnyKeyPressed)
         self.setHorizontalScrollMode(self.ScrollMode.ScrollPerPixel)
         self.verticalHeader().hide()
         having(self.horizontalHeader(), highlightSections=False, minimumSectionSize=20)
@@ -86,7 +88,7 @@ class Sheet(QTableView):
             self.setSelectionMode(self.SelectionMode.SingleSelection)
         self._quiet = False
         self.selectionModel().currentRowChanged.connect(
-            lambda index: self._quiet or self.picked.emit(index.row())
+            lambda index: None if self._quiet else self.picked.emit(index.row())
         )
 
     def fill(
@@ -125,6 +127,12 @@ class Sheet(QTableView):
 
     def clear(self) -> None:
         self.fill((), 0, lambda row, column: "")
+
+    def take_typed(self) -> None:
+        """A number typed without Enter counts."""
+        if editor := self.indexWidget(self.currentIndex()):
+            self.commitData(editor)
+            self.closeEditor(editor, QAbstractItemDelegate.EndEditHint.NoHint)
 
     def show_row(self, row: int) -> None:
         self._quiet = True
