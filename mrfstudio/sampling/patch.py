@@ -14,6 +14,7 @@ from mrfstudio.sampling.patch_fill import refine, smoothly_filled
 from mrfstudio.sampling.patch_grid import sweep_all
 from mrfstudio.sampling.patch_pyramid import Pyramid
 from mrfstudio.sampling.patch_refit import refitted
+from mrfstudio.sampling.patch_spread import calibrated
 from mrfstudio.sampling.patch_stack import SplitPlane
 from mrfstudio.sampling.patch_work import Work
 from mrfstudio.sampling.sampler import Reading
@@ -183,7 +184,8 @@ class PatchSampler:
         if self._deviation is None:
             variance = np.ones_like(self._noisy)
             for plane, pyramid in self._pyramids.items():
-                variance[plane] = self._splits.get(plane, pyramid).variance()
+                own = self._splits.get(plane, pyramid).variance()
+                variance[plane] = calibrated(own, self._noisy[plane], self._mean()[plane])
             for plane, extra in self._fill_variances.items():
                 variance[plane][self._missing[plane]] += extra
             self._deviation = np.sqrt(variance, out=variance)

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from mrfstudio.sampling.patch_pyramid import blurred, enlarged, shrunk
 
-WEIGHTS = (0.5, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+WEIGHTS = (0.204, 0.016, 0.073, -0.23, 0.386, -0.208, 0.101, 0.407)
 """Of the signs, in the logarithm of the standard deviation. `python -m benchmarks.calibrate` fits them."""
 WINDOW = 5  # at a quarter of the size
 LEAST_FITTED = 0.004  # of the variance
@@ -30,8 +30,9 @@ def signs(variance: np.ndarray, noisy: np.ndarray, mean: np.ndarray) -> Iterator
     above, below, left, right = wide[:-2, 1:-1], wide[2:, 1:-1], wide[1:-1, :-2], wide[1:-1, 2:]
     slope = np.minimum(np.square(below - above) + np.square(right - left), 400) / 4
     bend = np.minimum(np.square(above + below + left + right - 4 * mean), 400)
-    yield np.log(variance + 1e-12)
-    yield np.square(np.log(np.clip(variance, LEAST_FITTED, 1)))
+    own = np.log(np.clip(variance, LEAST_FITTED, 1))
+    yield own
+    yield np.square(own)
     yield np.log(blurred(slope) + 1e-3)
     around = _nearby(variance)
     yield np.ones_like(around)

@@ -125,7 +125,8 @@ class Measuring(QObject):
 
     def _export_uncertainty(self) -> None:
         studio, run = self._studio, self._studio.document.whole_run
-        assert run and run.result
+        if not (run and run.result):
+            return
         if run.result.std is None:
             text = "This run found the most probable image, which has no uncertainty map. An average has one."
             studio.notify(text, ("Run an average", self._average))

@@ -143,6 +143,7 @@ def _alignment(column: int) -> Qt.AlignmentFlag:
 
 class FiguresTable(QTableView):
     def __init__(self, drawing: Drawing, readings: Readings) -> None:
+        self._widths = [0] * len(TITLES)
         super().__init__()
         self._drawing = drawing
         self.figures = Figures(self, drawing, readings)
@@ -156,7 +157,6 @@ class FiguresTable(QTableView):
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
         having(self.horizontalHeader(), highlightSections=False, sectionsClickable=False)
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        self._widths = [0] * len(TITLES)
         self._following = False
         self.selectionModel().currentRowChanged.connect(self._on_row)
 
