@@ -1,56 +1,94 @@
-"""How long a batch will take, from a trial on a corner of one image."""
+"""How long a batch will take, from trials on a corner of one plain image and of one stack."""
 
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from shutil import disk_usage
+from typing import TypeVar
 
 import numpy as np
 
 from mrfstudio.files import Image
+from mrfstudio.restore.batch.contact import comparison
 from mrfstudio.restore.batch.method import Method
 from mrfstudio.restore.batch.sources import Source
 from mrfstudio.restore.job import Job
 from mrfstudio.restore.plan import plan
 from mrfstudio.restore.recipe import Recipe
 
-TRIAL_SIDE = 256
-TRIAL_PLANES = 3
+TRIAL_SIDE, STACK_SIDE, SMALL_SIDE = 256, 160, 32
+TRIAL_PLANES = 8
+"""Enough that most have neighbours on both sides, as in the stack."""
 TRIAL_SECONDS = 2.0
+STALL_SECONDS = 0.3
+"""A step is far shorter than this, unless a kernel is being compiled."""
+ATTEMPTS = 3
+
+T = TypeVar("T")
+Stopped = Callable[[], bool]
 
 
 def free_space(folder: Path) -> int:
     return disk_usage(next(place for place in (folder, *folder.parents) if place.exists())).free
 
 
-def _corner(image: Image, side: int) -> Image:
-    lengths = dict.fromkeys(image.plane_axes, side) | {"C": None, "S": None}
-    index = tuple(slice(lengths.get(axis, TRIAL_PLANES)) for axis in image.axes)
+def _depth(sizes: Sequence[tuple[str, int]]) -> str:
+    return next((axis for axis in "ZT" if dict(sizes[2:]).get(axis, 1) > 1), "")
+
+
+def _corner(image: Image, side: int, depth: str) -> Image:
+    lengths = {depth: TRIAL_PLANES, "C": None, "S": None} | dict.fromkeys(image.plane_axes, side)
+    index = tuple(slice(lengths.get(axis, 1)) for axis in image.axes)
     return Image(np.array(image.data[index]), image.axes, image.pixel_size)
 
 
-def _seconds(image: Image, recipe: Recipe, threads: int | None, stopped: Callable[[], bool]) -> float:
+def _timed(work: Callable[[], T]) -> tuple[T, float]:
+    """The second time, when whatever it needs has been loaded."""
+    work()
     started = time.perf_counter()
-    for report in Job(image, recipe, threads=threads).steps():
-        if stopped() or (time.perf_counter() - started > TRIAL_SECONDS and report.fraction > 0.01):
-            return time.perf_counter() - started + report.seconds_left
-    return time.perf_counter() - started
+    return work(), time.perf_counter() - started
 
 
-def seconds_for(
-    sources: Sequence[Source], method: Method, threads: int | None, stopped: Callable[[], bool]
-) -> float:
-    """A cost for each image and one for each pixel, timed on an image of the size that most work is in."""
+def _seconds(image: Image, recipe: Recipe, threads: int | None, stopped: Stopped) -> float:
+    for _ in range(ATTEMPTS):
+        times, left = [time.perf_counter()], 0.0
+        for report in Job(image, recipe, threads=threads).steps():
+            times.append(time.perf_counter())
+            if stopped() or (times[-1] - times[0] > TRIAL_SECONDS and report.fraction > 0.01):
+                left = report.seconds_left
+                break
+        times.append(time.perf_counter())
+        if stopped() or np.diff(times).max() < STALL_SECONDS:
+            break
+    return times[-1] - times[0] + left
+
+
+def seconds_for(sources: Sequence[Source], method: Method, threads: int | None, stopped: Stopped) -> float:
+    kinds = [[source for source in sources if bool(_depth(source.sizes)) == deep] for deep in (False, True)]
+    return sum(_seconds_for_kind(kind, method, threads, stopped) for kind in kinds if kind and not stopped())
+
+
+def _seconds_for_kind(sources: list[Source], method: Method, threads: int | None, stopped: Stopped) -> float:
+    """A cost for each image, plane and pixel, timed on an image of the size that most work is in."""
     ordered = sorted(sources, key=lambda source: source.samples)
     totals = np.cumsum([source.samples for source in ordered])
     source = ordered[np.searchsorted(totals, totals[-1] / 2)]
+    depth, started = _depth(source.sizes), time.perf_counter()
     with method.open(source.path, source.series) as image:
-        small, large = _corner(image, 32), _corner(image, TRIAL_SIDE)
-        plan(small, method.recipe)  # Loads, or compiles, what is timed next.
-        started = time.perf_counter()
-        resolved = plan(image, method.recipe, method.missing).resolved
-        planning = (time.perf_counter() - started) * min(len(sources), totals[-1] / source.samples)
-    _, short, long = (_seconds(corner, resolved, threads, stopped) for corner in (small, small, large))
+        reading = time.perf_counter() - started
+        small, large = (_corner(image, s, depth) for s in (SMALL_SIDE, STACK_SIDE if depth else TRIAL_SIDE))
+        planned, planning = _timed(
+            partial(plan, image, method.recipe, method.missing, averaged=method.uncertainty)
+        )
+    # Saving takes about as long as reading, and a sheet about as long as its pictures.
+    an_image = planning + 2 * reading + 2 * _timed(partial(comparison, large, large.data))[1]
+    _, short, long = (
+        _seconds(corner, planned.resolved, threads, stopped) for corner in (small, small, large)
+    )
     a_sample = max(long - short, 0) / max(large.data.size - small.data.size, 1)
-    an_image = max(short - a_sample * small.data.size, 0)
-    return float(planning + an_image * len(sources) + a_sample * totals[-1])
+    rows, columns = (small.sizes[axis] for axis in small.plane_axes)
+    a_plane = max(short - a_sample * small.data.size, 0) * rows * columns / small.data.size
+    planes = sum(one.samples / (one.sizes[0][1] * one.sizes[1][1]) for one in sources)
+    images = min(len(sources), totals[-1] / source.samples)
+    return float(an_image * images + a_plane * planes + a_sample * totals[-1])

@@ -1,12 +1,14 @@
 import os
 import threading
+from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import tifffile
 
 from mrfstudio import FileError, SettingError, denoise, read
-from mrfstudio.restore.batch import task
+from mrfstudio.restore.batch import estimate, task
 from mrfstudio.restore.batch.events import Estimate, Listing, Outcome, Report, Working
 from mrfstudio.restore.batch.run import Batch
 
@@ -183,3 +185,23 @@ def test_a_stack_too_large_for_memory_gives_the_same_result(tmp_path, run, noisy
 def test_images_can_be_left_out(raw, out, run):
     run(raw, leave_out=[(str(raw / "b.tif"), 0), (raw / "c.tif", 1)])
     assert sorted(path.name for path in out.glob("*.tif")) == ["a.tif", "c.tif"]
+
+
+def test_the_estimate_counts_planes_and_pixels_but_not_compiling(tmp_path, noisy, out, quick, monkeypatch):
+    clock, compiled = [0.0], set()
+
+    def steps(job):
+        planes = job.image.sizes.get("Z", 1)
+        clock[0] += 9 * (job.image.data.shape not in compiled)
+        compiled.add(job.image.data.shape)
+        for _ in range(planes):
+            clock[0] += 0.01 + 1e-6 * job.image.data.size / planes
+            yield SimpleNamespace(fraction=0)
+
+    noisy(tmp_path / "raw" / "flat.tif", shape=(300, 100))
+    noisy(tmp_path / "raw" / "deep.tif", shape=(20, 50, 50), axes="ZYX")
+    monkeypatch.setattr(estimate, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
+    monkeypatch.setattr(estimate.Job, "steps", steps)
+    with closing(Batch(tmp_path / "raw", out, quick).steps()) as events:
+        seconds = next(event.seconds for event in events if isinstance(event, Estimate))
+    assert seconds == pytest.approx(21 * 0.01 + 80_000 * 1e-6)
