@@ -1,6 +1,7 @@
 """The strips around the panes: the toolbar, the tools for looking, and the banner."""
 
 from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QSizePolicy, QToolBar, QWidget
 
 from mrfstudio.fields.models import AUTO_SUMMARY, MODELS
@@ -35,12 +36,12 @@ BRUSHES = (1, 3, 5, 7, 9, 13, 17, 25, 35, 49, 71, 101)
 
 
 class MainBar(QToolBar):
-    def __init__(self, studio: Studio, commands: Commands, runner: Runner) -> None:
+    def __init__(self, studio: Studio, commands: Commands, runner: Runner, batch: QAction) -> None:
         super().__init__("Toolbar", movable=False, iconSize=QSize(18, 18))
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self._document, self._runner, self._commands = studio.document, runner, commands
         commands.denoise.setIcon(icon("play", "white"))
-        self.addActions([commands.open, commands.gallery, commands.save])
+        self.addActions([commands.open, commands.gallery, batch, commands.save])
         self.addSeparator()
         self.addActions([commands.denoise, commands.pause, commands.step, commands.stop])
         restyle(self.widgetForAction(commands.denoise), "role", "primary")

@@ -17,6 +17,7 @@ from mrfstudio.gui.saving import Saver
 from mrfstudio.gui.studio import Studio
 from mrfstudio.gui.words import axes_in_words
 from mrfstudio.restore.gallery import Sample
+from mrfstudio.restore.project import SUFFIX as PROJECT_SUFFIX
 
 MAX_RECENT = 10
 MAX_EXPERIMENT_VALUES = 64_000_000
@@ -31,6 +32,8 @@ class Opener(QObject):
     opening = Signal()
     """The document is about to get another image."""
     sample_opened = Signal()
+    requested = Signal()
+    """The user has asked for another image, so whatever else was being opened is no longer wanted."""
 
     def __init__(self, studio: Studio, saver: Saver) -> None:
         super().__init__(studio)
@@ -38,8 +41,10 @@ class Opener(QObject):
         self._lane = studio.lane("open")
         self._file: Image | None = None
         """What `read` returned; the open image may be a view of it."""
-        self._partial = False
+        self.in_part = False
         self._retired: list[Image] = []
+        self.takers: list[Callable[[list[Path]], bool]] = []
+        """Each may take what is no single image, such as a folder or a project, and says whether it did."""
         studio.settled.connect(self._close_retired)
 
     @property
@@ -48,18 +53,19 @@ class Opener(QObject):
         return [Path(name) for name in stored] if isinstance(stored, list) else []
 
     def choose(self) -> None:
-        if path := self._studio.prompts.path_to_open("Open an image", "Images", tuple(READ_SUFFIXES)):
+        suffixes = (*READ_SUFFIXES, PROJECT_SUFFIX)
+        if path := self._studio.prompts.path_to_open("Open an image", "Images and projects", suffixes):
             self.open(path)
 
     def choose_folder(self) -> None:
         if path := self._studio.prompts.folder_to_open("Open an OME-Zarr folder"):
             self.open(path)
 
-    def open(self, path: Path, series: int = 0, in_part: bool = False, note: str = "") -> None:
+    def open(self, path: Path, series: int = 0, in_part: bool = False) -> None:
         def work() -> Subject:
             image = read(path, series=series, partial=in_part)
             try:
-                return Subject.of(image, path.name, note=note)
+                return Subject.of(image, path.name)
             except Exception:
                 image.close()
                 raise
@@ -72,8 +78,13 @@ class Opener(QObject):
             else:
                 self._fail(error)
 
-        self._studio.said.emit(f"Opening {path.name}…")
-        self._lane.submit(work, partial(self._on_read, in_part), failed)
+        if not any(take([path]) for take in self.takers):
+            self.requested.emit()
+            self._studio.said.emit(f"Opening {path.name}…")
+            self._lane.submit(work, partial(self.adopt, in_part), failed)
+
+    def cancel(self) -> None:
+        self._lane.cancel()
 
     def open_sample(self, sample: Sample) -> None:
         def work() -> Subject:
@@ -85,10 +96,12 @@ class Opener(QObject):
     def take(self, data: QMimeData) -> None:
         """Open what was dropped or pasted."""
         if paths := paths_in(data):
+            if any(take(paths) for take in self.takers):
+                return
             if paths[0].suffix.lower() == ".json":
                 self._saver.load_recipe(paths[0])
             else:
-                self.open(paths[0], note=f"This is the first of the {len(paths)} files." * (len(paths) > 1))
+                self.open(paths[0])
         elif data.hasImage():
             picture = QImage(data.imageData())
             self._replace(lambda: Subject.of(Image.from_array(_pixels(picture)), "Pasted image"))
@@ -103,7 +116,7 @@ class Opener(QObject):
     def choose_series(self, series: int) -> None:
         image = self._document.subject.image
         if image.path and series != image.series:
-            self.open(image.path, series, self._partial)
+            self.open(image.path, series, self.in_part)
 
     def choose_axes(self) -> None:
         dialog = AxesDialog(self._studio.window, self._document.subject.image)
@@ -163,6 +176,7 @@ class Opener(QObject):
         self._close_retired()
 
     def _replace(self, work: Callable[[], Subject]) -> None:
+        self.requested.emit()
         self._lane.submit(
             work, lambda subject: self._saver.before_leaving(partial(self._show, subject)), self._fail
         )
@@ -171,15 +185,22 @@ class Opener(QObject):
         self._studio.said.emit("")
         self._studio.complain(error)
 
-    def _on_read(self, in_part: bool, subject: Subject) -> None:
+    def remember(self, path: Path) -> None:
+        recent = dict.fromkeys([path.absolute(), *self.recent])
+        self._studio.settings.setValue("recent", [str(one) for one in recent][:MAX_RECENT])
+
+    def adopt(
+        self, in_part: bool, subject: Subject, project: Path | None = None, then: Callable[[], object] = tuple
+    ) -> None:
+        """Show what has been read, once nothing would be lost."""
+
         def show() -> None:
             self._retire()
-            self._file, self._partial = subject.image, in_part
-            if subject.image.path:
-                path = subject.image.path.absolute()
-                recent = [path, *(other for other in self.recent if other != path)][:MAX_RECENT]
-                self._studio.settings.setValue("recent", [str(one) for one in recent])
+            self._file, self.in_part = subject.image, in_part
+            if path := project or subject.image.path:
+                self.remember(path)
             self._show(subject)
+            then()
 
         self._studio.said.emit("")
         self._saver.before_leaving(show)
@@ -190,7 +211,7 @@ class Opener(QObject):
             self._retire()
         self.opening.emit()
         self._document.open(subject)
-        notes = [subject.note, *image.notes]
+        notes = list(image.notes)
         if len(image.series_names) > 1 and image.series == 0:
             notes.append(f"This file holds {len(image.series_names)} images: choose among them on the left.")
         if image.axes_guessed:

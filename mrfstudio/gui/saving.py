@@ -35,6 +35,8 @@ class Saver(QObject):
         self._recipe_lane = studio.lane("recipe")
         self._after_run: Then | None = None
         self._after_save: Then | None = None
+        self.keeper: Callable[[Then], bool] | None = None
+        """Asks about an open project in place of its results, and says whether it did."""
         runner.ended.connect(self._on_run_ended)
         self._document.listen(self._forget_wishes)
 
@@ -82,6 +84,8 @@ class Saver(QObject):
             if document.unsaved is not earlier:  # It finished while the question was open.
                 then()
                 return
+        if self.keeper and self.keeper(then):
+            return
         if (run := document.unsaved) is None:
             then()
             return
@@ -94,7 +98,7 @@ class Saver(QObject):
 
     def save_recipe(self) -> None:
         recipe = self._document.recipe
-        suggestion = self._suggestion("recipe", ".json")
+        suggestion = self.suggestion("recipe", ".json")
         if path := self._studio.prompts.path_to_save("Save the recipe", suggestion, {"Recipe": (".json",)}):
             work = partial(recipe.save, path, overwrite=True)
             self._recipe_lane.submit(work, lambda _: self._studio.said.emit(f"Saved {path}"), keep_late=True)
@@ -114,7 +118,7 @@ class Saver(QObject):
 
         self._recipe_lane.submit(partial(Recipe.load, path), apply, keep_late=True)
 
-    def _suggestion(self, word: str, suffix: str) -> Path:
+    def suggestion(self, word: str, suffix: str) -> Path:
         """A name that is not taken, beside the input if that folder can be written to."""
         subject = self._document.subject
         source = subject.image.path
@@ -131,7 +135,7 @@ class Saver(QObject):
         assert run.result is not None
         kinds = {kind: ends for kind, ends in FORMATS.items() if set(ends) & set(WRITE_SUFFIXES)}
         word = "trial" if run.crop else "denoised" if run.result.complete else "unfinished"
-        suggestion = self._suggestion(word, suggested_suffix(self._document.subject.image))
+        suggestion = self.suggestion(word, suggested_suffix(self._document.subject.image))
         if path := self._studio.prompts.path_to_save("Save the result", suggestion, kinds):
             self._after_save = then
             self._studio.said.emit(f"Saving {path.name}…")

@@ -16,6 +16,7 @@ from mrfstudio.gui.document import Topic
 from mrfstudio.gui.learn.menu import LearnMenu
 from mrfstudio.gui.opening import Opener, paths_in
 from mrfstudio.gui.planning import Planner
+from mrfstudio.gui.projects.menu import ProjectMenu
 from mrfstudio.gui.queue.menu import QueueMenu
 from mrfstudio.gui.running import Runner
 from mrfstudio.gui.saving import Saver
@@ -47,6 +48,9 @@ class MainWindow(QMainWindow):
         self.commands = Commands(self, studio, self.opener, self.saver, self.runner)
         self.learn = LearnMenu(studio, self.commands.menus["Learn"])
         self.queue = QueueMenu(studio, self.commands, self.opener)
+        self.projects = ProjectMenu(
+            studio, self.commands, self.opener, self.saver, lambda: self.workspace.measuring
+        )
         self.bar = MainBar(studio, self.commands, self.runner, self.queue.action)
         self.status = Status(studio, self.runner)
         self.banner = Banner()

@@ -1,0 +1,1 @@
+"""Projects in the window: save the whole workspace, and put it back."""

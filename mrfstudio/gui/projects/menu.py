@@ -1,0 +1,199 @@
+"""Open and save projects, ask where a moved source is, and ask before changes are lost."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from PySide6.QtCore import QObject, Signal
+
+from mrfstudio.errors import Error
+from mrfstudio.files import READ_SUFFIXES
+from mrfstudio.gui.commands import Commands
+from mrfstudio.gui.document import Run, Topic
+from mrfstudio.gui.lanes import Lane
+from mrfstudio.gui.opening import Opener
+from mrfstudio.gui.saving import Saver, Then
+from mrfstudio.gui.studio import Studio
+from mrfstudio.restore.project import SUFFIX
+
+if TYPE_CHECKING:
+    from mrfstudio.gui.projects.reopening import Lost, Reopened
+
+EMBEDDED = (
+    "The image’s file has moved or changed since it was opened, so the project holds a copy of the image."
+)
+
+
+class Drawing(Protocol):
+    """The lines and regions for measuring."""
+
+    def shapes(self) -> list[dict[str, Any]]: ...
+
+    def set_shapes(self, shapes: list[dict[str, Any]], /) -> None: ...
+
+
+class ProjectMenu(QObject):
+    _advanced = Signal(str)
+
+    def __init__(
+        self, studio: Studio, commands: Commands, opener: Opener, saver: Saver, drawing: Callable[[], Drawing]
+    ) -> None:
+        super().__init__(studio)
+        self._studio, self._document, self._opener, self._saver = studio, studio.document, opener, saver
+        self._commands, self._drawing = commands, drawing
+        self._writing, self._reading = studio.lane("project-save"), studio.lane("project-open")
+        self.path: Path | None = None
+        self._saved_state: object = None
+        self._after_save: Then | None = None
+
+        def can_save() -> bool:
+            return self._document.is_idle and not self._writing.busy
+
+        add, menu = partial(commands.add, "File"), commands.menus["File"]
+        self.open_action = add("Open a pro&ject…", self.choose, "Ctrl+Shift+O")
+        self.save_action = add("Save the projec&t", self.save, "Ctrl+Alt+S", when=can_save)
+        self.save_as_action = add("Save the project &as…", self.save_as, when=can_save)
+        menu.insertAction(commands.open_folder, self.open_action)
+        menu.insertActions(commands.save_recipe, [self.save_action, self.save_as_action])
+        commands.refresh()
+        opener.takers.append(self._take)
+        opener.requested.connect(self._reading.cancel)
+        saver.keeper = self._keep
+        self._advanced.connect(studio.said)
+        self._document.listen(lambda: setattr(self, "path", None))
+
+    def _state(self) -> object:
+        """What is worth asking about. The plane on view and the contrast are saved, but are not."""
+        document = self._document
+        runs = [run.number for run in document.listed]
+        clean = document.clean and id(document.clean)
+        return document.recipe, document.mask.version, document.region, runs, clean, self._drawing().shapes()
+
+    def _progress(self, lane: Lane, doing: str) -> Callable[[float], None]:
+        def tell(fraction: float) -> None:
+            if lane.cancelled:
+                raise Error("It was stopped.")
+            self._advanced.emit(f"{doing} {100 * fraction:.0f} %")
+
+        self._studio.said.emit(doing)
+        return tell
+
+    # Saving
+
+    def save(self, then: Then | None = None) -> None:
+        if self.path:
+            self._write(self.path, True, then)
+        else:
+            self.save_as()
+
+    def save_as(self) -> None:
+        suggestion = self.path or self._saver.suggestion("project", SUFFIX)
+        kinds: dict[str, tuple[str, ...]] = {"MRF Studio project": (SUFFIX,)}
+        if path := self._studio.prompts.path_to_save("Save the project", suggestion, kinds):
+            # The dialog has asked about replacing the name as typed, and no other.
+            as_typed = path.suffix.lower() == SUFFIX
+            self._write(path if as_typed else path.with_name(path.name + SUFFIX), as_typed)
+
+    def _write(self, path: Path, overwrite: bool, then: Then | None = None) -> None:
+        from mrfstudio.gui.projects.snapshot import Snapshot
+
+        snapshot = Snapshot(self._document, self._opener.in_part, self._drawing().shapes())
+        work = partial(snapshot.save, path, overwrite, self._progress(self._writing, f"Saving {path.name}…"))
+        self._after_save = then
+        self._writing.submit(
+            work, partial(self._on_saved, path, snapshot.runs, self._state()), self._on_unsaved
+        )
+        self._commands.refresh()
+
+    def _on_saved(self, path: Path, runs: list[Run], state: object, embedded: bool) -> None:
+        self.path, self._saved_state = path, state
+        for run in runs:
+            run.saved = True
+        self._opener.remember(path)
+        self._document.announce(Topic.RUNS)
+        self._studio.said.emit(f"Saved {path}")
+        self._studio.notify(EMBEDDED * embedded)
+        then, self._after_save = self._after_save, None
+        if then:
+            then()
+
+    def _on_unsaved(self, error: Exception) -> None:
+        self._after_save = None
+        self._commands.refresh()
+        self._studio.said.emit("Not saved")
+        self._studio.complain(error)
+
+    def _keep(self, then: Then) -> bool:
+        """True if the project has taken over the question of what would be lost."""
+        if self._writing.busy:
+            self._after_save = partial(self._saver.before_leaving, then)
+            return True
+        if self.path is None or self._state() == self._saved_state:
+            return False
+        detail = f"Your changes to {self.path.name} will be lost otherwise."
+        answer = self._studio.prompts.ask("Save the project first?", detail, "Save", "Don’t save")
+        if answer == "Save":
+            self.save(then)
+        elif answer:
+            then()
+        return True
+
+    # Opening
+
+    def choose(self) -> None:
+        if path := self._studio.prompts.path_to_open("Open a project", "MRF Studio projects", (SUFFIX,)):
+            self.open(path)
+
+    def _take(self, paths: list[Path]) -> bool:
+        wanted = len(paths) == 1 and paths[0].suffix.lower() == SUFFIX
+        if wanted:
+            self.open(paths[0])
+        return wanted
+
+    def open(self, path: Path, source: Path | None = None) -> None:
+        def work() -> "Reopened | Lost":
+            from mrfstudio.gui.projects.reopening import reopen
+
+            return reopen(path, source, progress)
+
+        def failed(error: Exception) -> None:
+            self._studio.said.emit("")
+            self._studio.complain(error)
+
+        path, progress = path.absolute(), self._progress(self._reading, f"Opening {path.name}…")
+        self._opener.cancel()
+        self._reading.submit(work, partial(self._on_read, path), failed)
+
+    def _on_read(self, path: Path, found: "Reopened | Lost") -> None:
+        from mrfstudio.gui.projects.reopening import Lost
+
+        if isinstance(found, Lost):
+            self._studio.said.emit("")
+            self._ask_where(path, found)
+        else:
+            self._opener.adopt(found.in_part, found.subject, path, partial(self._put_back, path, found))
+
+    def _ask_where(self, path: Path, lost: "Lost") -> None:
+        prompts, title = self._studio.prompts, f"Where is {lost.name}?"
+        if not prompts.ask(title, f"{path.name} needs this image. {lost.reason}", "Find it…"):
+            return
+        if lost.is_folder:
+            source = prompts.folder_to_open(title)
+        else:
+            source = prompts.path_to_open(title, "Images", READ_SUFFIXES)
+        if source:
+            self.open(path, source)
+
+    def _put_back(self, path: Path, found: "Reopened") -> None:
+        found.put_back(self._document)
+        self._drawing().set_shapes(list(found.project.shapes))
+        self.path, self._saved_state = path, self._state()
+        self._studio.said.emit(f"Opened {path}")
+        self._studio.notify("")
+        if found.is_stale(path):
+            self.open(path)  # It was saved over on the way, at the question about unsaved changes.
+        elif found.was_lost:
+            self._saved_state = None
+            offer = ("Save the project", self.save_action.trigger)
+            self._studio.notify("That is the same image. Save the project to remember its new place.", offer)

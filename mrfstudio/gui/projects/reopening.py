@@ -1,0 +1,82 @@
+"""From a project's file back to the document."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mrfstudio.files.record import stamp
+from mrfstudio.files.source import reading_from
+from mrfstudio.gui.document import Document, Original, Run, Subject
+from mrfstudio.gui.history import History
+from mrfstudio.gui.jobs import finished_run
+from mrfstudio.gui.planes import Box, plane_shape
+from mrfstudio.restore.project import archive, source
+from mrfstudio.restore.project.contents import Project
+from mrfstudio.restore.project.members import Progress
+
+
+@dataclass(frozen=True)
+class Lost:
+    """The source is not where it was looked for."""
+
+    name: str
+    reason: str
+    is_folder: bool
+
+
+@dataclass(frozen=True)
+class Reopened:
+    project: Project
+    subject: Subject
+    clean: Original | None
+    was_lost: bool
+    stamp: tuple[int, int]
+
+    @property
+    def in_part(self) -> bool:
+        return bool(self.project.source and self.project.source.partial)
+
+    def is_stale(self, path: Path) -> bool:
+        return path.exists() and stamp(path) != self.stamp
+
+    def put_back(self, document: Document) -> None:
+        """Into a document that has just opened `subject`."""
+        project, runs = self.project, dict[int | None, Run]()
+        if self.clean:
+            document.set_clean(self.clean)
+        for stored in project.runs:
+            missing = stored.missing.mask(self.subject.shape) if stored.missing else None
+            result = replace(stored.result(self.subject.image), missing=missing)
+            run = runs[stored.number] = finished_run(result, document, missing, runs.get(stored.start))
+            run.number, run.seconds, run.raced, run.saved = stored.number, stored.seconds, stored.raced, True
+            document.add_run(run)
+        if project.chosen in runs:
+            document.choose_run(runs[project.chosen])
+        document.history = History()
+        document.amend(project.recipe)
+        if box := project.region:
+            document.select(Box(range(box.top, box.top + box.height), range(box.left, box.left + box.width)))
+
+
+def reopen(path: Path, told: Path | None, progress: Progress) -> Reopened | Lost:
+    """Off the window's thread. `told` is where the user says that the source is."""
+    with reading_from(path):
+        before = stamp(path)
+    file = archive.source_of(path)
+    try:
+        place = source.find(file, path, told) if file else None
+        project = archive.load(path, progress)
+        image = source.input_of(project, place)
+    except source.LostSourceError as error:
+        assert file
+        return Lost(source.name_of(file), str(error), file.size is None)
+    missing = project.mask.mask(plane_shape(image)) if project.mask else None
+    subject = Subject.of(image, place.name if place else project.name, missing=missing)
+    look = subject.look
+    if len(project.contrasts) == len(look.channels):
+        channels = (
+            replace(own, **dict(kept)) for own, kept in zip(look.channels, project.contrasts, strict=True)
+        )
+        look = replace(look, channels=tuple(channels), composite=project.composite and look.can_compose)
+    at = {axis: project.at.get(axis, index) for axis, index in subject.at.items()}
+    clean = None if project.clean is None else Original.of(project.clean, image)
+    return Reopened(project, replace(subject, look=look, at=at), clean, told is not None, before)

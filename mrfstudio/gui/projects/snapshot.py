@@ -1,0 +1,61 @@
+"""From the document to a project's file."""
+
+from copy import copy
+from pathlib import Path
+from typing import Any
+
+from mrfstudio.gui.document import Document, Run
+from mrfstudio.restore.batch.resuming import Inputs
+from mrfstudio.restore.project import archive, source
+from mrfstudio.restore.project.contents import Contrast, Paint, Picture, Project, Region, StoredRun
+from mrfstudio.restore.project.members import Progress
+
+
+class Snapshot:
+    """Taken on the window's thread, and saved on another while the user works on."""
+
+    def __init__(self, document: Document, in_part: bool, shapes: list[dict[str, Any]]) -> None:
+        self._document, self._in_part, self._shapes = copy(document), in_part, shapes
+        self._mask = Paint.of(document.mask.missing)
+        self._chosen = document.whole_run
+        self.runs = document.listed
+
+    def save(self, path: Path, overwrite: bool, progress: Progress) -> bool:
+        """True if the image had a file, and yet had to be copied into the project."""
+        document, subject = self._document, self._document.subject
+        image, box = subject.image, document.region
+        Inputs(filter(None, (image.path, *image.carried.companions))).protect(path)
+        # With noise added, an image keeps its path, but is no longer what the file holds.
+        as_read = image.path is not None and subject.clean is None
+        file = source.note(image, path, self._in_part) if as_read else None
+        project = Project(
+            name=subject.name,
+            axes=image.axes,
+            shape=image.data.shape,
+            source=file,
+            picture=None if file else Picture.of(image),
+            clean=document.clean and document.clean.data,
+            recipe=document.recipe,
+            mask=self._mask,
+            region=box
+            and Region(
+                top=box.rows.start, left=box.columns.start, height=len(box.rows), width=len(box.columns)
+            ),
+            shapes=tuple(self._shapes),
+            at=dict(document.at),
+            contrasts=tuple(
+                Contrast(**{name: getattr(channel, name) for name in Contrast.model_fields})
+                for channel in document.look.channels
+            ),
+            composite=document.look.composite,
+            runs=tuple(map(self._stored, self.runs)),
+            chosen=self._chosen.number if self._chosen else None,
+        )
+        archive.save(project, path, overwrite=overwrite, progress=progress)
+        return as_read and file is None
+
+    def _stored(self, run: Run) -> StoredRun:
+        assert run.result
+        start = run.start.number if run.start and run.start in self.runs else None
+        own = {"number": run.number, "seconds": run.seconds, "raced": run.raced}
+        return StoredRun.of(run.result, **own, missing=Paint.of(run.missing), start=start)

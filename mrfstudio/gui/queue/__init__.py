@@ -1,0 +1,1 @@
+"""The batch queue: a window in which many files are denoised alike."""

@@ -1,0 +1,64 @@
+"""The foot of the queue: how the batch stands, what it has left to read, and the button that starts or stops it."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QUrl, Signal
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QFrame, QProgressBar
+
+from mrfstudio.errors import FileError
+from mrfstudio.gui.controls import Line, button, column, having, restyle, row
+from mrfstudio.gui.prompts import Prompts
+from mrfstudio.gui.queue.sheets import Sheets
+from mrfstudio.restore.batch.journal import SHEETS, TABLE
+
+
+class Footer(QFrame):
+    pressed = Signal()
+    refused = Signal(object)
+
+    def __init__(self, prompts: Prompts) -> None:
+        super().__init__()
+        having(self, objectName="card")
+        self._prompts, self._folder = prompts, Path()
+        self._sheets: list[Path] = []
+        self.headline, self.line = Line(role="heading"), Line(role="muted")
+        self.progress = having(QProgressBar(), textVisible=False, maximum=1000, styleSheet="margin: 0")
+        self.report = button("Report", lambda: self._open(self._folder / TABLE), "Open it in a spreadsheet")
+        self.sheets = button("Contact sheets", self._show_sheets, "Every image beside its result")
+        self.results = button("Folder", lambda: self._open(self._folder), "Show the folder of results")
+        self.go = having(button("Start", self.pressed.emit), minimumWidth=110)
+        words = column(self.headline, self.line, self.progress, spacing=3)
+        layout = row(words, self.report, self.sheets, self.results, self.go, spacing=8, margins=(12, 8))
+        layout.setStretchFactor(words, 1)
+        self.setLayout(layout)
+        self.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 34)
+        self.offer(None)
+
+    def say(self, headline: str, line: str = "", fraction: float | None = None) -> None:
+        self.headline.setText(headline)
+        self.line.setText(line)
+        self.line.setVisible(bool(line))
+        self.progress.setVisible(fraction is not None)
+        self.progress.setValue(round(1000 * (fraction or 0)))
+
+    def set_button(self, text: str, primary: bool = True) -> None:
+        """With no text, there is nothing to do."""
+        self.go.setText(text)
+        self.go.setVisible(bool(text))
+        restyle(self.go, "role", "primary" if primary else "")
+
+    def offer(self, folder: Path | None) -> None:
+        """Whatever a batch has left in that folder."""
+        self._folder = folder or Path()
+        self._sheets = sorted((folder / SHEETS).glob("sheet-*.png")) if folder else []
+        self.report.setVisible(folder is not None and (folder / TABLE).is_file())
+        self.sheets.setVisible(bool(self._sheets))
+        self.results.setVisible(folder is not None and folder.is_dir())
+
+    def _show_sheets(self) -> None:
+        self._prompts.run(Sheets(self, self._sheets))
+
+    def _open(self, path: Path) -> None:
+        if not QDesktopServices.openUrl(QUrl.fromLocalFile(path)):
+            self.refused.emit(FileError(f"This computer has no program with which to open {path}."))

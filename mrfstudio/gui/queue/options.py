@@ -1,0 +1,258 @@
+"""The queue's side panel: where the results go, and what is done to every image."""
+
+import math
+import os
+from collections.abc import Sequence
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QDir, Qt, Signal
+from PySide6.QtWidgets import QButtonGroup, QCheckBox, QLineEdit, QPushButton, QScrollArea
+
+from mrfstudio.errors import SettingError
+from mrfstudio.files import WRITE_SUFFIXES
+from mrfstudio.files.atomic import is_zarr
+from mrfstudio.gui.controls import (
+    Choice,
+    Fold,
+    Line,
+    Section,
+    Slider,
+    button,
+    column,
+    framed,
+    having,
+    label,
+    row,
+)
+from mrfstudio.gui.document import Topic
+from mrfstudio.gui.prompts import Prompts
+from mrfstudio.gui.queue.wording import PARTIAL, REPLACE, other_settings
+from mrfstudio.gui.settings_section import QUALITIES, STEPS_TO_DOUBLE
+from mrfstudio.gui.studio import Studio
+from mrfstudio.gui.words import number
+from mrfstudio.restore.recipe import Recipe
+
+FORMATS = {
+    None: "Format to suit each file",
+    ".ome.tif": "OME-TIFF",
+    ".tif": "TIFF for ImageJ",
+    ".ome.zarr": "OME-Zarr",
+    ".png": "PNG",
+}
+NOISE_FOR_ALL = {
+    False: ("For each file", "Each file is measured by itself, so a noisier one is smoothed more."),
+    True: ("Once for all", "Controls and treated samples are smoothed exactly alike."),
+}
+
+
+def suggested_folder(inputs: Sequence[Path]) -> Path:
+    """The same inputs get the same folder, so that adding them again resumes their batch."""
+    first = inputs[0].absolute()
+    whole = first.is_dir() and not is_zarr(first)
+    named = first if whole else first.parent
+    if whole and len(inputs) > 1 and all(path.absolute().parent == first.parent for path in inputs):
+        named, whole = first.parent, False
+    if os.access(first.parent, os.W_OK):
+        return first.parent / (f"{named.name}-denoised" if whole else "denoised")
+    return Path(QDir.homePath()) / f"{named.name or 'images'}-denoised"
+
+
+def _switches(group: QButtonGroup, *buttons: QPushButton) -> None:
+    for one in buttons:
+        one.setCheckable(True)
+        group.addButton(one)
+
+
+class Options(QScrollArea):
+    changed = Signal()
+    refused = Signal(object)
+
+    def __init__(self, studio: Studio, prompts: Prompts) -> None:
+        super().__init__()
+        having(self, objectName="sideScroll", widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._studio, self._prompts, self._lane = studio, prompts, studio.lane("queue-recipe")
+        self.recipe, self.folder = Recipe(), Path()
+        self._folder_chosen = False
+        sections = [Section() for _ in range(4)]
+        for section, fill in zip(
+            sections, (self._fill_folder, self._fill_settings, self._fill_noise, self._fill_more), strict=True
+        ):
+            fill(section)
+        self.setWidget(framed(column(*sections, None, spacing=0), "side"))
+        self.setFixedWidth(self.fontMetrics().horizontalAdvance(self.take.text()) + 76)
+        studio.document.listen(self._show_recipe, Topic.RECIPE)
+        self._show_recipe()
+        self.suggest([])
+
+    def _tick(self, text: str, tip: str) -> QCheckBox:
+        tick = having(QCheckBox(text), toolTip=tip)
+        tick.clicked.connect(self.changed)
+        return tick
+
+    def _fill_folder(self, section: Section) -> None:
+        self.choose_folder = button("Change…", self._ask_folder, "Choose the folder for the results", "link")
+        self._folder_name, self._folder_place = Line(), Line(role="muted")
+        self.format = Choice(FORMATS.items(), "Axes, calibration and channels are kept").narrow()
+        self.format.setAccessibleName("Format")
+        self.format.chosen.connect(self.changed)
+        self.replace = self._tick(
+            REPLACE, "Those that other settings or files made. Inputs are never replaced."
+        )
+        heading = row(label("Save results in", "heading"), None, self.choose_folder)
+        section.fill(
+            heading, column(self._folder_name, self._folder_place, spacing=1), self.format, self.replace
+        )
+
+    def _fill_settings(self, section: Section) -> None:
+        tip = Recipe.model_fields["strength"].description or ""
+        self.strength = Slider(-2 * STEPS_TO_DOUBLE, 2 * STEPS_TO_DOUBLE, tip, wheel=False)
+        self.strength.setAccessibleName("Strength")
+        self.strength.valueChanged.connect(
+            lambda position: self._change(strength=float(number(2 ** (position / STEPS_TO_DOUBLE))))
+        )
+        self.qualities = {
+            name: button(name.capitalize(), partial(self._change, preset=name), tip, "choice")
+            for name, tip in QUALITIES.items()
+        }
+        _switches(QButtonGroup(self), *self.qualities.values())
+        self._quality = framed(row(*self.qualities.values(), spacing=4))
+        self._figure, self.others = label(role="muted"), label(wrap=True)
+        self.take = button("Use the open image’s settings", self.take_settings, role="link")
+        self.load = button("Load a recipe…", self._ask_recipe, "Or the settings in a saved result", "link")
+        self.reset = button("Reset", partial(self.set_recipe, Recipe()), "Make everything automatic", "link")
+        links = column(row(self.take, None), row(self.load, None, self.reset), spacing=1)
+        heading = row(label("Strength", "heading"), None, self._figure)
+        section.fill(heading, self.strength, self._quality, self.others, links)
+
+    def _fill_noise(self, section: Section) -> None:
+        self.noise = {
+            shared: button(title, self._on_noise, role="choice")
+            for shared, (title, _) in NOISE_FOR_ALL.items()
+        }
+        _switches(QButtonGroup(self), *self.noise.values())
+        self.noise[False].setChecked(True)
+        self._noise_means = label(NOISE_FOR_ALL[False][1], "muted", wrap=True)
+        section.fill(
+            label("Measure the noise", "heading"), row(*self.noise.values(), spacing=4), self._noise_means
+        )
+
+    def _fill_more(self, section: Section) -> None:
+        self.uncertainty = self._tick(
+            "Save uncertainty maps", "Each pixel’s standard deviation, in a subfolder"
+        )
+        self.floats = self._tick("Save as 32-bit floats", "Without rounding to the input’s whole numbers")
+        self.partial = self._tick(PARTIAL, "Where a file ends early, denoise the planes that are there")
+        self.cluster = self._tick("Run on a cluster", "On dask.distributed workers that see the same folders")
+        self.address = having(QLineEdit(), placeholderText="tcp://host:8786", visible=False)
+        having(
+            self.address, accessibleName="Cluster address", toolTip="The address of the cluster’s scheduler"
+        )
+        self.address.setText(str(self._studio.settings.value("scheduler", "")))
+        self.address.editingFinished.connect(self.take_address)
+        self.cluster.toggled.connect(self.address.setVisible)
+        self.cluster.clicked.connect(lambda: self.address.setFocus())
+        ticks = column(self.uncertainty, self.floats, self.partial, self.cluster, self.address, spacing=7)
+        self.more = Fold("More", framed(ticks))
+        section.fill(self.more)
+
+    def keywords(self) -> dict[str, Any]:
+        """For `Batch`."""
+        address = self.address.text().strip() if self.cluster.isChecked() else None
+        if address == "":
+            raise SettingError("Type the address of the cluster’s scheduler, under More, and press Enter.")
+        return {
+            "same_noise": self.noise[True].isChecked(),
+            "suffix": self.format.value(),
+            "overwrite": self.replace.isChecked(),
+            "uncertainty": self.uncertainty.isChecked(),
+            "dtype": "float32" if self.floats.isChecked() else None,
+            "partial": self.partial.isChecked(),
+            "scheduler": address,
+        }
+
+    def take_address(self) -> None:
+        if self.address.isModified():
+            self.address.setModified(False)
+            self._studio.settings.setValue("scheduler", self.address.text().strip())
+            self.changed.emit()
+
+    def _on_noise(self) -> None:
+        means = NOISE_FOR_ALL[self.noise[True].isChecked()][1]
+        if means != self._noise_means.text():
+            self._noise_means.setText(means)
+            self.changed.emit()
+
+    # The folder
+
+    def suggest(self, inputs: Sequence[Path]) -> None:
+        """Unless the user has chosen a folder for this list."""
+        if not inputs:
+            self._folder_chosen = False
+            self.replace.setChecked(False)
+            self._folder_name.setText("A new folder, beside the images")
+            self._folder_place.hide()
+        elif not self._folder_chosen:
+            self._show_folder(suggested_folder(inputs))
+
+    def use_new_folder(self) -> None:
+        stem, _, ending = self.folder.name.rpartition("-")
+        stem = stem if stem.endswith("denoised") and ending.isdecimal() else self.folder.name
+        names = (self.folder.parent / f"{stem}-{number}" for number in count(2))
+        self.set_folder(next(name for name in names if not os.path.lexists(name)))
+
+    def set_folder(self, folder: Path) -> None:
+        self._folder_chosen = True
+        self._show_folder(folder)
+        self.changed.emit()
+
+    def _ask_folder(self) -> None:
+        if folder := self._prompts.folder_to_open("Choose a folder for the results"):
+            self.set_folder(folder)
+
+    def _show_folder(self, folder: Path) -> None:
+        if folder != self.folder:
+            self.replace.setChecked(False)  # That was agreed to for another folder.
+        self.folder = folder
+        self._folder_name.setText(folder.name or str(folder))
+        self._folder_place.setText(f"in {folder.parent}")
+        self._folder_place.show()
+
+    # The recipe
+
+    def take_settings(self) -> None:
+        self.set_recipe(self._studio.document.recipe)
+
+    def set_recipe(self, recipe: Recipe) -> None:
+        recipe = recipe.replace(start="input") if recipe.start == "result" else recipe
+        if recipe != self.recipe:
+            self.recipe = recipe
+            self._show_recipe()
+            self.changed.emit()
+
+    def load_recipe(self, path: Path) -> None:
+        self._lane.submit(partial(Recipe.load, path), self.set_recipe, self.refused.emit)
+
+    def _ask_recipe(self) -> None:
+        suffixes = (".json", *WRITE_SUFFIXES)
+        if path := self._prompts.path_to_open("Load a recipe", "Recipes and saved results", suffixes):
+            self.load_recipe(path)
+
+    def _change(self, **settings: Any) -> None:
+        self.set_recipe(self.recipe.replace(**settings))
+
+    def _show_recipe(self) -> None:
+        recipe, document = self.recipe, self._studio.document
+        strength = recipe.one("strength") or 1.0
+        self.strength.set_quietly(round(STEPS_TO_DOUBLE * math.log2(strength)))
+        self._figure.setText("as estimated" if recipe.strength == 1 else f"{strength:.2f} ×")
+        self._quality.setVisible(recipe.preset in QUALITIES)
+        if recipe.preset in QUALITIES:
+            self.qualities[recipe.preset].setChecked(True)
+        self.others.setText(other_settings(recipe))
+        self.others.setVisible(bool(self.others.text()))
+        self.take.setVisible(document.is_open and document.recipe != recipe)
+        self.reset.setVisible(recipe != Recipe())

@@ -1,0 +1,115 @@
+"""What the queue says about a batch and about each of its images."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from mrfstudio.fields.models import MODELS
+from mrfstudio.gui.words import number, written
+from mrfstudio.restore.batch.events import Entry, Estimate, Outcome, Working
+from mrfstudio.restore.batch.resuming import WAY_OUT
+from mrfstudio.restore.batch.sources import ASK_FOR_PARTIAL
+from mrfstudio.restore.batch.wording import counted, disk_space, duration, figures
+from mrfstudio.restore.recipe import Recipe
+
+REPLACE = "Replace earlier results"
+PARTIAL = "Accept cut-short stacks"
+STAGES = {
+    "listing": "Reading the files…",
+    "checking": "Looking for finished results…",
+    "connecting": "Connecting to the cluster…",
+    "measuring": "Measuring the noise for all…",
+    "estimating": "Estimating the time…",
+    "reporting": "Drawing the contact sheets…",
+}
+_COUNTED = {"done": "denoised", "kept": "finished earlier", "failed": "failed", "not run": "still to do"}
+_OPTIONS = {"same_noise": "noise for all", "partial": "cut-short stacks", "dtype": "pixel type"}
+
+
+def plainly(problem: str) -> str:
+    """The engine's advice, in the names of this window's controls."""
+    problem = problem.replace(ASK_FOR_PARTIAL, f" Tick “{PARTIAL}”, under More.")
+    return problem.replace(WAY_OUT, f"Choose another folder, or tick “{REPLACE}”.")
+
+
+def setting_name(name: str) -> str:
+    field = Recipe.model_fields.get(name)
+    return (field and field.title and field.title.lower()) or _OPTIONS.get(name, name)
+
+
+def problem_of(outcome: Outcome) -> str:
+    """Without the folders, since the row says which file it is."""
+    problem, entry = plainly(outcome.problem), outcome.entry
+    problem = problem.replace(f"Cannot read {entry.source}:", "Cannot read it:")
+    problem = problem.replace(f"{entry.source} is cut short", "It is cut short")
+    for path in filter(None, (entry.output, entry.source)):
+        problem = problem.replace(str(path), path.name)
+    return problem
+
+
+def size_of(entry: Entry) -> str:
+    if not entry.sizes:
+        return ""
+    (_, width), (_, height), *others = entry.sizes
+    planes = math.prod(size for axis, size in others if axis not in "CS")
+    channels = dict(others).get("C", 1)
+    return f"{width} × {height}" + f" × {planes}" * (planes > 1) + f", {channels} channels" * (channels > 1)
+
+
+def noise_of(outcome: Outcome) -> str:
+    if outcome.measure == "flip rate":
+        return ", ".join(f"{number(100 * rate, 2)} %" for rate in outcome.noise) + " flipped"
+    return figures(outcome.noise)
+
+
+def facts_of(outcome: Outcome) -> str:
+    model = MODELS.get(outcome.model)
+    return f"Noise {noise_of(outcome)} · {model.title}" if model and outcome.noise else ""
+
+
+def other_settings(recipe: Recipe) -> str:
+    """Those without a control in the queue."""
+    parts = [MODELS[recipe.model].title] if recipe.model != "auto" else []
+    parts += ["Scanned document"] * (recipe.preset == "document")
+    for name in recipe.given():
+        value, title = getattr(recipe, name), setting_name(name)
+        if name in ("noise", "schedule"):
+            parts.append(f"{title} as set by hand")
+        elif name == "skip":
+            parts.append(f"skips channel {written(tuple(channel + 1 for channel in value))}")
+        elif name != "preset" and (name != "strength" or isinstance(value, tuple)):
+            parts.append(f"{title} {Path(value).name if name == 'prior' else written(value, 3)}")
+    line = " · ".join(parts)
+    return line[:1].upper() + line[1:]
+
+
+def roughly(seconds: float) -> str:
+    """An estimate is not good to the second."""
+    return duration(max(10, round(seconds, -1))) if seconds >= 7.5 else "a few seconds"
+
+
+def _about(seconds: float) -> str:
+    return "about " * (seconds >= 7.5) + roughly(seconds)
+
+
+def forecast(estimate: Estimate) -> str:
+    parts = [f"{counted(estimate.images, 'image')} to denoise"]
+    if estimate.seconds is not None:
+        parts.append(_about(estimate.seconds))
+    return " · ".join([*parts, f"{disk_space(estimate.disk)} on disk, of {disk_space(estimate.free)} free"])
+
+
+def progress(working: Working, finished: int, total: int) -> str:
+    if working.stage != "restoring":
+        return STAGES[working.stage]
+    left = "" if working.seconds_left is None else f" · {_about(working.seconds_left)} left"
+    return f"Denoising: {finished:,} of {total:,} finished{left}"
+
+
+def tally(outcomes: Sequence[Outcome]) -> str:
+    counts = Counter[str](outcome.status for outcome in outcomes)
+    parts = [f"{counts[status]:,} {words}" for status, words in _COUNTED.items() if counts[status]]
+    if outliers := sum(bool(outcome.outlier) for outcome in outcomes):
+        parts.append(counted(outliers, "outlier"))
+    return " · ".join(parts)

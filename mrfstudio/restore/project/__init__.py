@@ -1,0 +1,3 @@
+"""Projects: a whole workspace in one file."""
+
+SUFFIX = ".mrfproject"

@@ -1,0 +1,93 @@
+"""A project as a file: a ZIP archive of its description in JSON, and its arrays."""
+
+import json
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from mrfstudio.errors import FileError, ImageError, SettingError
+from mrfstudio.files.atomic import replacing
+from mrfstudio.files.record import APPLICATION, VERSION
+from mrfstudio.files.source import reading_from
+from mrfstudio.files.targets import check_room
+from mrfstudio.restore.project.contents import FORMAT, Project, SourceFile
+from mrfstudio.restore.project.members import MAX_GROWTH, Packer, Progress, Unpacker
+
+DESCRIPTION = "project.json"
+MAX_DESCRIPTION = 32 << 20
+
+
+def save(project: Project, path: Path, *, overwrite: bool = False, progress: Progress = float) -> None:
+    packer = Packer()
+    described = {"application": APPLICATION, "version": VERSION} | project.model_dump(context=packer)
+    text = json.dumps(described, separators=(",", ":"))
+    if len(text) > MAX_DESCRIPTION:
+        raise FileError(
+            f"Cannot write {path}: its settings pass {MAX_DESCRIPTION >> 20} MB. Remove some runs."
+        )
+    with replacing(path, overwrite=overwrite) as temporary:
+        check_room(path, packer.bytes)
+        with zipfile.ZipFile(temporary, "w") as archive:
+            archive.writestr(DESCRIPTION, text, zipfile.ZIP_DEFLATED)
+            packer.write(archive, progress)
+
+
+def source_of(path: Path) -> SourceFile | None:
+    """Quickly, without the arrays. None if the project holds its own input."""
+    with _opened(path) as (_, described):
+        return None if described.get("source") is None else SourceFile.model_validate(described["source"])
+
+
+def load(path: Path, progress: Progress = float) -> Project:
+    with _opened(path) as (archive, described):
+        return Project.model_validate(described, context=Unpacker(archive, progress))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
+    with reading_from(path):
+        if path.exists() and not (path.is_file() and zipfile.is_zipfile(path)):
+            raise FileError(f"Cannot read {path}: it is not a project, or it is cut short.")
+        with zipfile.ZipFile(path) as archive:
+            described = _description(archive, path)
+            try:
+                yield archive, described
+            except ValidationError as error:
+                first = error.errors()[0]
+                place = ".".join(map(str, first["loc"]))
+                cause = first["msg"].removeprefix("Value error, ")
+                raise ValueError(f"{place}: {cause}" if place else cause) from None
+            except (SettingError, ImageError) as error:
+                raise FileError(f"Cannot read {path}. {error}") from None
+
+
+def _description(archive: zipfile.ZipFile, path: Path) -> dict[str, Any]:
+    """After the checks that keep a small file from asking for much memory, disk or time."""
+
+    def refusal(cause: str) -> FileError:
+        return FileError(f"Cannot read {path}: {cause}.")
+
+    members, size = archive.infolist(), path.stat().st_size
+    if DESCRIPTION not in archive.namelist():
+        raise refusal("it is not a project")
+    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
+        raise refusal("another program has compressed it in a way that projects do not use")
+    if (claimed := sum(member.file_size for member in members)) > size + MAX_GROWTH:
+        raise refusal(
+            f"it claims {claimed / 1e6:,.0f} MB and holds {size / 1e6:,.0f} MB, "
+            f"but a project may unpack to at most {MAX_GROWTH >> 20} MB more than it holds"
+        )
+    if archive.getinfo(DESCRIPTION).file_size > MAX_DESCRIPTION:
+        raise refusal(f"its description passes the limit of {MAX_DESCRIPTION >> 20} MB")
+    with archive.open(DESCRIPTION) as file:
+        described = json.loads(file.read(MAX_DESCRIPTION))
+    if not isinstance(described, dict) or described.pop("application", None) != APPLICATION:
+        raise refusal("it is not a project")
+    version = described.pop("version", "")
+    if described["format"] > FORMAT:
+        raise refusal(f"it was saved by {APPLICATION} {version!s:.20}, and needs that release or a newer one")
+    return described

@@ -1,0 +1,223 @@
+"""What a project holds. A field may be added, with a default; none may be renamed or change its meaning."""
+
+import json
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    NonNegativeInt,
+    PlainSerializer,
+    PositiveInt,
+    ValidationInfo,
+    model_validator,
+)
+
+from mrfstudio.files import Image
+from mrfstudio.restore.convergence import ENERGY, Convergence
+from mrfstudio.restore.recipe import Recipe
+from mrfstudio.restore.result import Result
+from mrfstudio.sampling.trace import Trace
+
+FORMAT = 1
+TRACED = ("temperature", "data", "prior", "acceptance", "seconds")
+
+
+def _stored(may_be_lazy: bool) -> BeforeValidator:
+    """In a file, an array is a reference to a member, which the context's `Unpacker` resolves."""
+
+    def take(value: Any, info: ValidationInfo) -> Any:
+        return info.context.take(value, may_be_lazy) if info.context else value
+
+    return BeforeValidator(take)
+
+
+def _recipe(value: Any) -> Recipe:
+    return value if isinstance(value, Recipe) else Recipe.from_json(json.dumps(value))
+
+
+_packed = PlainSerializer(lambda array, info: None if array is None else info.context.add(array))
+Array = Annotated[Any, _stored(may_be_lazy=False), _packed]
+Pixels = Annotated[Any, _stored(may_be_lazy=True), _packed]
+"""Read by slicing, since they may be in a file."""
+Settings = Annotated[Recipe, BeforeValidator(_recipe), PlainSerializer(lambda own: json.loads(own.to_json()))]
+Colour = Annotated[str, Field(pattern="^#[0-9a-fA-F]{6}$")]
+Length = Annotated[FiniteFloat, Field(gt=0)]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class SourceFile(Part):
+    path: str
+    relative: str | None = None
+    """From the project's folder, so that the two can be moved together."""
+    size: NonNegativeInt | None
+    """None for a folder."""
+    sha256: str
+    companions: tuple[str, ...] = ()
+    """The sorted checksums of the other files of an image that is stored in several."""
+    series: NonNegativeInt = 0
+    partial: bool = False
+
+
+class Picture(Part):
+    """An input that no file holds, such as one that was pasted."""
+
+    pixels: Pixels
+    pixel_size: dict[str, Length] | None = None
+    frame_interval: Length | None = None
+    channel_names: tuple[str, ...] = ()
+    channel_colours: tuple[Colour, ...] = ()
+
+    @classmethod
+    def of(cls, image: Image) -> Self:
+        return cls(pixels=image.data, **{name: getattr(image, name) for name in list(cls.model_fields)[1:]})
+
+    def image(self, axes: str) -> Image:
+        return Image(self.pixels, axes, **{name: value for name, value in self if name != "pixels"})
+
+
+class Paint(Part):
+    """The missing pixels of a plane, within the smallest box that holds them."""
+
+    top: NonNegativeInt
+    left: NonNegativeInt
+    pixels: Array
+
+    @classmethod
+    def of(cls, mask: np.ndarray | None) -> Self | None:
+        if mask is None or not (rows := np.flatnonzero(mask.any(1))).size:
+            return None
+        band = mask[rows[0] : rows[-1] + 1]
+        columns = np.flatnonzero(band.any(0))
+        return cls(
+            top=int(rows[0]), left=int(columns[0]), pixels=band[:, columns[0] : columns[-1] + 1].copy()
+        )
+
+    def mask(self, plane: tuple[int, int]) -> np.ndarray:
+        mask, (height, width) = np.zeros(plane, bool), self.pixels.shape
+        mask[self.top : self.top + height, self.left : self.left + width] = self.pixels
+        return mask
+
+    def fits(self, plane: tuple[int, int]) -> bool:
+        shape = self.pixels.shape
+        return len(shape) == 2 and self.top + shape[0] <= plane[0] and self.left + shape[1] <= plane[1]
+
+
+class Region(Part):
+    top: NonNegativeInt
+    left: NonNegativeInt
+    height: PositiveInt
+    width: PositiveInt
+
+
+class Contrast(Part):
+    colour: Colour
+    levels: tuple[FiniteFloat, FiniteFloat]
+    extent: tuple[FiniteFloat, FiniteFloat]
+    visible: bool = True
+
+
+class Chains(Part):
+    series: dict[str, Array]
+    first_sweep: NonNegativeInt
+    temperature: FiniteFloat
+    burn_in: NonNegativeInt
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if ENERGY not in self.series or any(array.ndim != 2 for array in self.series.values()):
+            raise ValueError("a run's chains are incomplete")
+        return self
+
+
+class StoredRun(Part):
+    number: PositiveInt
+    recipe: Settings
+    resolved: Settings
+    image: Pixels
+    std: Pixels | None = None
+    energy: float | None = None
+    trace: Array
+    """A row for each of `TRACED`."""
+    complete: bool = True
+    notes: tuple[str, ...] = ()
+    chains: Chains | None = None
+    seconds: FiniteFloat = 0.0
+    raced: bool = False
+    missing: Paint | None = None
+    start: PositiveInt | None = None
+    """The number of the run whose result it started from."""
+
+    @classmethod
+    def of(cls, result: Result, **more: Any) -> Self:
+        own = result.convergence
+        chains = own and Chains(**{name: getattr(own, name) for name in Chains.model_fields})
+        trace = np.array([getattr(result.trace, name) for name in TRACED], float)
+        return cls(
+            **{name: getattr(result, name) for name in _AS_IN_RESULT}, trace=trace, chains=chains, **more
+        )
+
+    def result(self, source: Image) -> Result:
+        return Result(
+            **{name: getattr(self, name) for name in _AS_IN_RESULT},
+            trace=Trace(**dict(zip(TRACED, self.trace, strict=True))),
+            convergence=Convergence(**dict(self.chains)) if self.chains else None,
+            source=source,
+        )
+
+
+_AS_IN_RESULT = ("recipe", "resolved", "image", "std", "energy", "complete", "notes")
+
+
+class Project(Part):
+    format: Literal[1] = 1
+    name: str
+    axes: str
+    shape: tuple[PositiveInt, ...]
+    source: SourceFile | None = None
+    picture: Picture | None = None
+    clean: Array | None = None
+    recipe: Settings = Field(default_factory=Recipe)
+    mask: Paint | None = None
+    region: Region | None = None
+    shapes: tuple[dict[str, Any], ...] = ()
+    """The lines and regions that are drawn for measuring."""
+    at: dict[str, NonNegativeInt] = {}
+    contrasts: tuple[Contrast, ...] = ()
+    composite: bool = False
+    runs: tuple[StoredRun, ...] = ()
+    chosen: PositiveInt | None = None
+    """The number of the run on view."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        like = Image.from_array(np.broadcast_to(np.uint8(0), self.shape), self.axes)
+        rows, columns = (like.sizes[axis] for axis in like.plane_axes)
+        images = [self.picture and self.picture.pixels, self.clean]
+        images += [pixels for run in self.runs for pixels in (run.image, run.std)]
+        paints = filter(None, (self.mask, *(run.missing for run in self.runs)))
+        region = self.region or Region(top=0, left=0, height=1, width=1)
+        faults = {
+            "it needs either a source or a picture": (self.source is None) == (self.picture is None),
+            "its images differ in shape": any(a is not None and tuple(a.shape) != self.shape for a in images),
+            "a mask lies outside the image": not all(paint.fits((rows, columns)) for paint in paints),
+            "the region lies outside the image": (
+                region.top + region.height > rows or region.left + region.width > columns
+            ),
+            "the plane on view is not in the image": any(
+                i >= like.sizes.get(a, 0) for a, i in self.at.items()
+            ),
+            "a run's trace is incomplete": any(run.trace.shape[:-1] != (len(TRACED),) for run in self.runs),
+            "two runs have one number": len({run.number for run in self.runs}) < len(self.runs),
+        }
+        for fault, found in faults.items():
+            if found:
+                raise ValueError(fault)
+        return self

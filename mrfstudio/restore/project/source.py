@@ -1,0 +1,99 @@
+"""Note which file a project was made from, and find that same file again."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+
+from mrfstudio.errors import FileError
+from mrfstudio.files import Image, checksum, read
+from mrfstudio.files.atomic import is_zarr
+from mrfstudio.files.record import source_checksum
+from mrfstudio.restore.project.contents import Project, SourceFile
+
+
+class LostSourceError(FileError):
+    """The user may know where it is."""
+
+
+def note(image: Image, project: Path, partial: bool = False) -> SourceFile | None:
+    """None if no file holds the image: there never was one, or it has moved or changed since it was opened."""
+    if not (image.path and (sha256 := source_checksum(image))):
+        return None
+    relative = None
+    with suppress(ValueError):  # On Windows, there is no way from one drive to another.
+        relative = Path(os.path.relpath(image.path.resolve(), project.resolve().parent)).as_posix()
+    return SourceFile(
+        path=str(image.path),
+        relative=relative,
+        size=None if image.path.is_dir() else image.path.stat().st_size,
+        sha256=sha256,
+        companions=_companions(image),
+        series=image.series,
+        partial=partial,
+    )
+
+
+def name_of(source: SourceFile) -> str:
+    """Whichever system the project was saved on."""
+    return PureWindowsPath(source.path).name
+
+
+def _companions(image: Image) -> tuple[str, ...]:
+    return tuple(sorted(map(checksum, image.carried.companions)))
+
+
+def _places(source: SourceFile, project: Path) -> Iterator[Path]:
+    folder = project.resolve().parent
+    for written in filter(None, (source.relative, source.path, name_of(source))):
+        place = folder / written
+        # Merely asking about a share makes Windows log in to it, and a project may come from a stranger.
+        if not place.drive.startswith("\\\\") or place.drive == folder.drive:
+            yield Path(os.path.normpath(place))
+
+
+def _is_same(source: SourceFile, place: Path) -> bool:
+    alike = is_zarr(place) if source.size is None else place.is_file() and place.stat().st_size == source.size
+    return alike and checksum(place) == source.sha256
+
+
+def find(source: SourceFile, project: Path, told: Path | None = None) -> Path:
+    """Where the user has `told` us; or else from the project's folder, where it was, or beside the project."""
+    different = None
+    for place in [told] if told else dict.fromkeys(_places(source, project)):
+        with suppress(OSError, ValueError):
+            if _is_same(source, place):
+                return place
+            different = different or (place if place.exists() else None)
+    if different:
+        raise LostSourceError(
+            f"{different} is not the image that the project was made from: its contents differ."
+        )
+    raise LostSourceError(f"It was at {source.path}, and is no longer there.")
+
+
+def input_of(project: Project, place: Path | None) -> Image:
+    """`place` is what `find` gave."""
+    if project.picture:
+        return project.picture.image(project.axes)
+    assert project.source
+    assert place
+    image = read(place, project.source.series, partial=project.source.partial)
+    try:
+        if _companions(image) != project.source.companions:
+            raise LostSourceError(f"The files that belong with {place} are not those of the project.")
+        named = image.with_axes(project.axes)
+        if named.data.shape != project.shape == image.data.shape:
+            # Colours were made channels and then renamed, which unlike one step moves no axis.
+            named = replace(
+                named, data=image.data, pyramid=image.pyramid, channel_names=(), channel_colours=()
+            )
+        if named.data.shape != project.shape:
+            raise FileError(
+                f"{place} has the shape {named.data.shape}, and the project needs {project.shape}."
+            )
+    except BaseException:
+        image.close()
+        raise
+    return named
