@@ -1,6 +1,6 @@
-"""The Help menu's two pages."""
+"""The quick guide, and About."""
 
-from PySide6.QtWidgets import QDialog, QGridLayout, QLabel
+from PySide6.QtWidgets import QDialog, QGridLayout, QLabel, QPlainTextEdit, QTabWidget
 
 from mrfstudio import __version__
 from mrfstudio.gui.controls import Part, button, column, having, label, row
@@ -28,6 +28,8 @@ def show_guide(studio: Studio) -> None:
 
 
 def show_about(studio: Studio) -> None:
+    from mrfstudio.gui.help.diagnostics import licences, versions
+
     badge = QLabel(pixmap=application_icon().pixmap(56))
     text = (
         "Restores noisy images with Markov random fields. Free under the MIT licence.\n\n"
@@ -35,7 +37,10 @@ def show_about(studio: Studio) -> None:
         "The window is drawn by Qt for Python (LGPL) and pyqtgraph."
     )
     heading = row(badge, label(f"MRF Studio {__version__}", "title"), None, spacing=14)
-    _show(studio, "About MRF Studio", heading, label(text, wrap=True))
+    tabs = having(QTabWidget(), minimumWidth=620, minimumHeight=300)
+    for title, content in (("Versions", versions()), ("Third-party licences", licences())):
+        tabs.addTab(QPlainTextEdit(content, readOnly=True), title)
+    _show(studio, "About MRF Studio", heading, label(text, wrap=True), tabs)
 
 
 def _show(studio: Studio, title: str, *parts: Part) -> None:

@@ -9,6 +9,7 @@ from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QApplication
 
 from mrfstudio.errors import Error
+from mrfstudio.gui.help.diagnostics import start_log
 from mrfstudio.gui.theme import application_icon
 from mrfstudio.gui.window import MainWindow
 
@@ -35,6 +36,7 @@ def main(path: Path | None = None) -> int:
     """Open the window, on that image if given, and return when it is closed."""
     if not has_display():
         raise Error("There is no display to open a window on. Without one, use: mrfstudio denoise")
+    start_log()
     running = application()
     window = MainWindow(
         QSettings(QSettings.Format.IniFormat, QSettings.Scope.UserScope, "mrfstudio", "window")

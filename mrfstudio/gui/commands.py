@@ -7,10 +7,10 @@ from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QApplication, QLineEdit, QMainWindow, QMenu
 
-from mrfstudio.gui.about import show_about, show_guide
 from mrfstudio.gui.canvas import Tool
 from mrfstudio.gui.controls import literal
 from mrfstudio.gui.document import Phase, Topic
+from mrfstudio.gui.help.menu import HelpMenu
 from mrfstudio.gui.history import Step
 from mrfstudio.gui.opening import Opener
 from mrfstudio.gui.running import Runner
@@ -38,8 +38,7 @@ class Commands(QObject):
         self._add_edit()
         self._add_view()
         self._add_run()
-        self.add("Help", "&Quick guide", partial(show_guide, studio), Key.HelpContents)
-        self.add("Help", "&About MRF Studio", partial(show_about, studio))
+        self.help = HelpMenu(studio, partial(self.add, "Help"))
         self._document.listen(self.refresh, Topic.RECIPE, Topic.MASK, Topic.REGION, Topic.RUNS, Topic.PHASE)
         self.refresh()
 

@@ -1,17 +1,24 @@
-"""Open the window, restore two samples through it, and check the saved results."""
+"""Use every part that an installation could lack: modules, formats, models, the window, Learn and the manual."""
 
+import pkgutil
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from PySide6.QtCore import QEventLoop, QSettings, QTimer
 
+import mrfstudio
 from mrfstudio.errors import Error, FileError
 from mrfstudio.files import read
 from mrfstudio.gui.app import application
+from mrfstudio.gui.help.contents import manual_pages
+from mrfstudio.gui.learn import PAGES
 from mrfstudio.gui.window import MainWindow
+from mrfstudio.restore.checkup import checking
 from mrfstudio.restore.gallery import SAMPLES
 from mrfstudio.restore.scores import psnr
 
@@ -24,53 +31,117 @@ LEAST_GAIN = 6
 def self_test(screenshot: Path | None = None) -> int:
     """0 if all is well. It needs no display, and leaves the user's settings alone."""
     application()
-    with TemporaryDirectory() as folder:
-        window = MainWindow(QSettings(str(Path(folder, "settings.ini")), QSettings.Format.IniFormat))
-        faults: list[BaseException] = []
-        hook, sys.excepthook = sys.excepthook, lambda _kind, error, _trace: faults.append(error)
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        window = MainWindow(QSettings(str(folder / "settings.ini"), QSettings.Format.IniFormat))
+        tour = Tour(window, folder)
+        hook, sys.excepthook = sys.excepthook, lambda _kind, error, _trace: tour.faults.append(error)
         try:
-            print(_check(window, Path(folder), screenshot, faults))
+            print(_check_modules(), flush=True)
+            # Only now, so that a missing library is reported by the line above.
+            from mrfstudio.restore.checkup.formats import check_formats
+            from mrfstudio.restore.checkup.models import check_models
+
+            for check in (
+                partial(check_formats, folder),
+                partial(check_models, folder),
+                partial(tour.restore_samples, screenshot),
+                tour.turn_learn_pages,
+                tour.read_manual,
+            ):
+                print(check(), flush=True)
         except Error as error:
-            print(f"The self-test failed: {error}", file=sys.stderr)
+            print(f"The self-test failed. {error}", file=sys.stderr)
             return 1
         finally:
             sys.excepthook = hook
             window.leave()
             window.deleteLater()
+    print("The self-test passed.")
     return 0
 
 
-def _check(window: MainWindow, folder: Path, screenshot: Path | None, faults: list[BaseException]) -> str:
-    def wait_until(what: str, condition: Callable[[], object]) -> None:
-        deadline, loop = time.monotonic() + PATIENCE, QEventLoop()
-        while not condition():
+def _check_modules() -> str:
+    """Most are loaded only when they are needed, and their libraries with them."""
+    count = 0
+    for count, module in enumerate(pkgutil.walk_packages(mrfstudio.__path__, "mrfstudio."), 1):  # noqa: B007
+        with checking(f"The module {module.name}"):
+            import_module(module.name)
+    return f"{count} modules loaded."
+
+
+class Tour:
+    """Works the window as a user would."""
+
+    def __init__(self, window: MainWindow, folder: Path) -> None:
+        self._window, self._folder = window, folder
+        self.faults: list[BaseException] = []
+
+    def _wait_until(self, condition: Callable[[], object]) -> None:
+        deadline, loop, banner = time.monotonic() + PATIENCE, QEventLoop(), self._window.banner
+        while True:
+            if self.faults or (banner.notice and banner.notice.problem):
+                raise Error(repr(self.faults[0]) if self.faults else banner.text.text())
+            if condition():
+                return
+            if time.monotonic() > deadline:
+                raise Error(f"it took more than {PATIENCE} seconds.")
             QTimer.singleShot(20, loop.quit)
             loop.exec()
-            if faults or ((notice := window.banner.notice) and notice.problem):
-                raise Error(repr(faults[0]) if faults else window.banner.text.text())
-            if time.monotonic() > deadline:
-                raise Error(f"{what} took more than {PATIENCE} seconds.")
 
-    def restore(index: int) -> str:
+    def restore_samples(self, screenshot: Path | None) -> str:
+        self._window.resize(1280, 720)
+        self._window.show()
+        outcomes = []
+        for index in (1, 0):
+            with checking(SAMPLES[index].title):
+                outcomes.append(self._restore(index))
+        if screenshot and not self._window.grab().save(str(screenshot), None if screenshot.suffix else "png"):
+            raise FileError(f"Cannot write the screenshot to {screenshot}.")
+        return " ".join(outcomes)
+
+    def _restore(self, index: int) -> str:
+        window = self._window
         document, panes, sample = window.document, window.workspace.panes, SAMPLES[index]
         window.welcome.cards[index].click()
-        wait_until("Opening a sample", lambda: document.is_open and document.subject.sample is sample)
+        self._wait_until(lambda: document.is_open and document.subject.sample is sample)
         window.bar.speed.setValue(window.bar.speed.maximum())
-        wait_until("Denoising", lambda: document.live is None)
-        wait_until("Drawing", lambda: not panes.busy and all(pane.patch for pane in panes.all))
+        self._wait_until(lambda: document.live is None)
+        self._wait_until(lambda: not panes.busy and all(pane.patch for pane in panes.all))
         run, clean, noisy = document.whole_run, document.clean, document.subject.image.data
         if not (run and run.result and clean):
-            raise Error(f"{sample.title} left no result.")
-        with read(run.result.save(folder / f"{index}.png").path) as saved:
+            raise Error("it left no result.")
+        with read(run.result.save(self._folder / f"{index}.png").path) as saved:
             change = f"from {clean.judge(clean.data, noisy)} to {clean.judge(clean.data, saved.data)}"
             if psnr(clean.data, saved.data, 255) < psnr(clean.data, noisy, 255) + LEAST_GAIN:
-                raise Error(f"{sample.title} went only {change}.")
+                raise Error(f"it went only {change}.")
         return f"{sample.title} went {change}."
 
-    window.resize(1280, 720)
-    window.show()
-    # The photograph needs the patch prior, which an installation could lack.
-    outcomes = [restore(1), restore(0)]
-    if screenshot and not window.grab().save(str(screenshot), None if screenshot.suffix else "png"):
-        raise FileError(f"Cannot write the screenshot to {screenshot}.")
-    return " ".join(["The self-test passed.", *outcomes])
+    def turn_learn_pages(self) -> str:
+        for name, entry in PAGES.items():
+            with checking(f"The page {entry.title}"):
+                self._turn_to(name)
+        return f"{len(PAGES)} Learn pages were drawn."
+
+    def _turn_to(self, name: str) -> None:
+        menu = self._window.learn
+        menu.actions[name].trigger()
+        self._wait_until(lambda: not self._window.studio.busy)
+        if not (menu.window and (page := menu.window.pages.get(name))):
+            raise Error("it did not open.")
+        if page.outcome is None:
+            raise Error(page.problem.text() or "it has nothing to show.")
+        page.grab()
+        self._wait_until(lambda: True)
+
+    def read_manual(self) -> str:
+        with checking("The manual"):
+            if not (pages := manual_pages()):
+                raise Error("it is missing.")
+            manual = self._window.commands.help.show_manual()
+            for path, title in pages.items():
+                manual.turn_to(path)
+                if not manual.text.toPlainText().startswith(title):
+                    raise Error(f"{path.name} did not open.")
+            manual.close()
+        return f"{len(pages)} pages of the manual opened."

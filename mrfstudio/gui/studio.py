@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtCore import QObject, QSettings, Signal
 from PySide6.QtWidgets import QWidget
 
-from mrfstudio.errors import SettingError
+from mrfstudio.errors import Error, SettingError
 from mrfstudio.gui.camera import Camera
 from mrfstudio.gui.document import Document, Topic
 from mrfstudio.gui.lanes import Lane, explain
@@ -38,6 +38,7 @@ class Studio(QObject):
         self.camera = Camera(self)
         self.prompts = Prompts(window, settings)
         self.complaints = 0
+        self.fault_offer: tuple[str, Callable[[], object]] | None = None
         self._complaining = False
         self.document.listen(self._withdraw_complaint, Topic.RECIPE)
         self._lanes: list[Lane] = []
@@ -64,7 +65,8 @@ class Studio(QObject):
     def complain(self, error: BaseException) -> None:
         self.complaints += 1
         self._complaining = True
-        self.noticed.emit(Notice(explain(error), problem=True))
+        offer = None if isinstance(error, Error | MemoryError) else self.fault_offer
+        self.noticed.emit(Notice(explain(error), problem=True, offer=offer))
 
     def _withdraw_complaint(self) -> None:
         if self._complaining:
