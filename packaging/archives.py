@@ -1,0 +1,46 @@
+"""Pack a staged folder, under its own name, with no trace of whoever built it."""
+
+import stat
+import tarfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from targets import files_in
+
+
+@contextmanager
+def arriving(path: Path) -> Iterator[Path]:
+    """Where to write, so that a build that fails leaves no half of an artefact under its name."""
+    partial = path.with_name(f"partial-{path.name}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def mode_of(path: Path) -> int:
+    return 0o755 if path.lstat().st_mode & stat.S_IXUSR else 0o644
+
+
+def pack_tar(folder: Path, path: Path, quick: bool) -> Path:
+    def neutral(entry: tarfile.TarInfo) -> tarfile.TarInfo:
+        mode = mode_of(folder.parent / entry.name)
+        return entry.replace(uid=0, gid=0, uname="root", gname="root", mode=mode, mtime=int(entry.mtime))
+
+    with arriving(path) as partial, tarfile.open(partial, "w:gz", compresslevel=1 if quick else 6) as archive:
+        archive.add(folder, folder.name, filter=neutral)
+    return path
+
+
+def pack_zip(folder: Path, path: Path, quick: bool) -> Path:
+    with arriving(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+        for file in files_in(folder):
+            entry = zipfile.ZipInfo.from_file(file, file.relative_to(folder.parent), strict_timestamps=False)
+            kind = stat.S_IFLNK if file.is_symlink() else stat.S_IFREG
+            entry.external_attr = (kind | mode_of(file)) << 16
+            content = str(file.readlink()) if file.is_symlink() else file.read_bytes()
+            archive.writestr(entry, content, zipfile.ZIP_DEFLATED, 1 if quick else 6)
+    return path
