@@ -101,7 +101,6 @@ class Exporter(QObject):
             return save_animation(
                 run.result,
                 path,
-                missing=run.missing,
                 start=run.start.result if run.start else None,
                 at=at,
                 channels=look.shown(at),
@@ -119,7 +118,7 @@ class Exporter(QObject):
     def _cancel(self) -> None:
         self._filming.cancel()
         self._studio.notify("")
-        self._studio.said.emit("No animation was saved.")
+        self._studio.said.emit("The animation was given up.")
 
     def _on_filmed(self, path: Path) -> None:
         self._studio.notify(f"Saved {path.name}.")
@@ -134,5 +133,4 @@ def _paragraph(run: Run) -> str:
     from mrfstudio.restore.methods import methods
 
     assert run.result
-    missing = run.missing
-    return methods(run.result, filled=0 if missing is None else int(missing.sum()))
+    return methods(run.result)

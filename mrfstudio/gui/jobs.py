@@ -47,12 +47,12 @@ class Work:
                 self._earlier = crop.cut(replace(self._image, data=self._earlier)).data
             self._image = crop.cut(self._image)
             missing = None if missing is None else missing[crop.box.slices].copy()
-        elif self.run.raced:
-            recipe = (self._plan or plan(self._image, recipe, missing)).resolved
-            rehearse(self._image, recipe)
         elif self._plan:
             recipe = self._plan.resolved  # The same run, without measuring again.
         self._job = Job(self._image, recipe, missing, start=self._earlier)
+        if not crop:
+            self._job.prepare()
+            rehearse(self._image, self._job.plan.resolved)
         return self._job
 
     def expose(self) -> None:

@@ -7,7 +7,7 @@ from importlib import import_module
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QBoxLayout, QButtonGroup, QPushButton, QWidget
+from PySide6.QtWidgets import QBoxLayout, QButtonGroup, QPushButton, QSizePolicy, QWidget
 
 from mrfstudio.gui.commands import Commands
 from mrfstudio.gui.compare.exact import Exact
@@ -24,6 +24,7 @@ from mrfstudio.gui.studio import Studio
 PAGES = {
     "Schedule": ("annealing.Annealing", "The temperature of each sweep, and how the run responds"),
     "Compare": ("compare.page.ComparePage", "Every run so far, side by side"),
+    "Measure": ("measure.page.MeasurePage", "Profiles and regions, with error bars"),
     "Look inside": ("inside.pixel_page.PixelPage", "One pixel’s neighbours, energy and conditional"),
     "Convergence": ("inside.convergence_page.ConvergencePage", "Has the chain run long enough?"),
 }
@@ -132,7 +133,10 @@ class Tabs(QWidget):
         self._controls = row(spacing=0)
         top = row(*self.buttons.values(), None, self._controls, self.exporter.button, spacing=2)
         top.setContentsMargins(4, 0, 8, 0)
-        self._column = column(framed(top), spacing=4)
+        strip = framed(top)
+        # Turning to a page must never make the window wider.
+        strip.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self._column = column(strip, spacing=4)
         self.setLayout(self._column)
         self.exact.changed.connect(commands.refresh)
         document.listen(self._on_image)

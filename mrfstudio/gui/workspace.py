@@ -12,6 +12,7 @@ from mrfstudio.gui.commands import Commands
 from mrfstudio.gui.controls import column, framed, having
 from mrfstudio.gui.display_section import DisplaySection
 from mrfstudio.gui.image_section import ImageSection
+from mrfstudio.gui.measure import Measuring
 from mrfstudio.gui.noise_section import NoiseSection
 from mrfstudio.gui.opening import Opener
 from mrfstudio.gui.panes import Panes
@@ -60,6 +61,7 @@ class Workspace(QMainWindow):
         side.setMinimumWidth(self.fontMetrics().horizontalAdvance(self.image.split.text()) + 84)
         self.tabs = Tabs(studio, runner, commands, self.panes, centre)
         self.annealing = self.tabs.page("Schedule")
+        self.measuring = Measuring(studio, commands, self)
         self._side = self.add_dock("settings", side, Area.LeftDockWidgetArea, commands.show_settings)
         self._plots = self.add_dock("plots", self.tabs, Area.BottomDockWidgetArea, commands.show_plots)
         self._sized, self._share, self._scaled_to = False, 0.34, 0

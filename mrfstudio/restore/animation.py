@@ -35,7 +35,6 @@ def save_animation(
     result: Result,
     path: str | Path,
     *,
-    missing: Any = None,
     start: Any = None,
     frames: int = 60,
     at: Mapping[str, int] | None = None,
@@ -44,7 +43,7 @@ def save_animation(
     progress: Callable[[float], bool | None] | None = None,
     overwrite: bool = False,
 ) -> Path | None:
-    """Run the result's recipe again, and film it. `missing` and `start` must be what that run was given.
+    """Run the result's recipe again, and film it. If it started from an earlier result, give that as `start`.
 
     `at` picks a stack's plane, as in {"Z": 3, "C": 1}. Several `channels` need a `shade` that mixes them.
     `progress` hears of the share done; if it returns True, nothing is written and None comes back.
@@ -65,7 +64,7 @@ def save_animation(
             raise SettingError(f"The image has no plane {index} along {axis}.")
     start = start.image if isinstance(start, Result) else start
     places = [{**at, "C": channel} for channel in channels or [at.get("C", 0)]]
-    replay = _Replay(result, Job(source, result.resolved, missing, start=start), places)
+    replay = _Replay(result, Job(source, result.resolved, result.missing, start=start), places)
     finished = replay.plane(result.image)
     draw = partial(_frame, shade or _grey_scale(finished), replay.plane(source.data))
     pictures = []

@@ -146,7 +146,7 @@ def _shapes() -> Scene:
 
 def _waves() -> Scene:
     y, x = np.ogrid[:128, :128]
-    clean = (128 + 45 * np.sin(x / 11 + 2 * np.sin(y / 23)) + 35 * np.cos(y / 14)).astype(np.uint8)
+    clean = (128 + 32 * np.sin(x / 11 + 2 * np.sin(y / 23)) + 24 * np.cos(y / 14)).astype(np.uint8)
     return Scene(Image.from_array(degrade.gaussian(clean, 20)), clean)
 
 

@@ -39,15 +39,15 @@ _STARTS = {
 }
 
 
-def methods(result: Result, *, filled: int = 0) -> str:
-    """`filled` is the number of pixels that were masked as missing, which a result does not record."""
+def methods(result: Result) -> str:
+    """The noise, the model with its weights, the search, and anything else that swayed the result."""
     patches = result.resolved.model == "patch"
     sentences = [
         f"The image was {'segmented' if _segments(result.resolved) else 'denoised'} with MRF Studio "
         f"{__version__}, using a Markov random field.",
         *_noise(result),
         *(_patch_field(result) if patches else (*_pairwise_field(result), *_search(result))),
-        *_remarks(result, filled),
+        *_remarks(result),
     ]
     return " ".join(sentences)
 
@@ -99,7 +99,8 @@ def _measured_noise(result: Result, origin: str) -> Iterator[str]:
         yield (
             f"Noise was modelled with variance = gain × (mean − offset) + read²{bent}, where gain = {gain}, "
             f"offset = {offset} and read = {read} ({origin}; σ = {sigma} at the mean brightness). Its variance "
-            "was stabilised before restoration, and the result was mapped back by an unbiased inverse."
+            "was stabilised before restoration; the result was mapped back by an unbiased inverse, and its local "
+            "sums of intensity were matched to the input’s."
         )
     if not evened:
         return
@@ -123,7 +124,7 @@ def _patch_field(result: Result) -> Iterator[str]:
         side = 0  # The user's own file has been moved since.
     cliques = f"{side} × {side}-pixel patches" if side else "small patches"
     fitted = "the user’s own clean images" if resolved.prior else "clean photographs"
-    yield f"The prior was a Gaussian mixture on {cliques} (after Zoran and Weiss, 2011), fitted to {fitted}."
+    yield f"The prior was a Gaussian scale mixture on {cliques} (after Zoran and Weiss, 2011), fitted to {fitted}."
     refitted = any(preset.refit_after(sweep) is not None for sweep in range(sweeps))
     yield (
         f"The posterior mean was approximated, at several scales, over {counted(sweeps, 'sweep')} with shifted "
@@ -225,7 +226,7 @@ def _convergence(result: Result) -> Iterator[str]:
         )
 
 
-def _remarks(result: Result, filled: int) -> Iterator[str]:
+def _remarks(result: Result) -> Iterator[str]:
     resolved = result.resolved
     if result.source.sizes.get("C", 1) > 1:
         left = (
@@ -234,7 +235,7 @@ def _remarks(result: Result, filled: int) -> Iterator[str]:
             else ""
         )
         yield f"Channels were treated separately{left}."
-    if filled:
+    if result.missing is not None and (filled := int(np.count_nonzero(result.missing))):
         yield f"The mask marked {counted(filled, 'pixel')} as missing, to be filled from the surroundings."
     if EDITED in result.notes:
         yield "Some pixels were also redrawn one at a time, by hand."

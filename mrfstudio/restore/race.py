@@ -29,6 +29,7 @@ SHARED_BY_MODELS = ("strength", "sigma", "noise", "seed", "skip")
 """The other settings are in one model's units, and would be nonsense in another's."""
 _ONLY_THE_WAY = ("sampler", "scan", "estimate", "schedule", "burn_in", "start", "chains", "until", "seed")
 _REHEARSAL_SIDE = 32
+_rehearsed: set[tuple[object, ...]] = set()
 
 
 def same_energy(one: Recipe, other: Recipe) -> bool:
@@ -65,10 +66,21 @@ def rehearse(image: Image, resolved: Recipe) -> None:
     """Run on a corner of the image, so that loading the sampler's kernels is not counted against it."""
     from mrfstudio.restore.job import Job
 
+    kind: tuple[object, ...] = (
+        resolved.model,
+        resolved.sampler,
+        resolved.scan,
+        resolved.neighbours,
+        resolved.estimate,
+    )
+    kind += (resolved.borders, bool(resolved.levels), resolved.flip_rate is None)
+    if kind in _rehearsed or resolved.model == "patch":
+        return
+    _rehearsed.add(kind)
     sides = {"C": None, "S": None} | dict.fromkeys(image.plane_axes, _REHEARSAL_SIDE)
     corner = np.array(image.data[tuple(slice(sides.get(axis, 2)) for axis in image.axes)])
-    short = resolved.replace(schedule=Schedule.constant(1.0, 2), start="input")
-    # A corner may be unfit to restore. If the whole image is too, the race will say why.
+    short = resolved.replace(schedule=Schedule.constant(1.0, 2), start="input", burn_in=None, until=None)
+    # A corner may be unfit to restore. If the whole image is too, the real run will say why.
     with suppress(Error):
         for _ in Job(replace(image, data=corner, pyramid=()), short, threads=1).steps():
             pass

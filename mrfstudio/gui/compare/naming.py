@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from mrfstudio.fields.models import OPTIMISERS
 from mrfstudio.gui.document import Run
 from mrfstudio.gui.forms import title_of
 from mrfstudio.gui.words import written
@@ -52,8 +53,11 @@ def _setting(run: Run, name: str) -> str:
 
 def differences(runs: Sequence[Run]) -> list[str]:
     """For each run, the settings that not all of them share."""
-    settings = [[_setting(run, name) for run in runs] for name in Recipe.model_fields]
-    settings.append(["painted" * (run.missing is not None) for run in runs])
-    telling = [words for words in settings if len(set(words)) > 1]
+    settings = {name: [_setting(run, name) for run in runs] for name in Recipe.model_fields}
+    settings["mask"] = ["painted" * (run.missing is not None) for run in runs]
+    cooled = [run for run in runs if resolved(run).sampler not in OPTIMISERS]
+    if len({_setting(run, "schedule") for run in cooled}) < 2:
+        del settings["schedule"]
+    telling = [words for words in settings.values() if len(set(words)) > 1]
     telling.append(["stopped" * bool(run.result and not run.result.complete) for run in runs])
     return [", ".join(filter(None, own)) for own in zip(*telling, strict=True)]

@@ -54,7 +54,7 @@ class ComparePage(Page):
         self.remove = icon_button("close", "Remove the chosen run from the list", self._remove)
         bar = row(*self.views.values(), None, self.solve, self.remove, spacing=2)
         self.fill(
-            (framed(column(bar, self.table, spacing=0, margins=(4, 4)), "card"), 6), (self.curves.card, 5)
+            (framed(column(bar, self.table, spacing=0, margins=(4, 4)), "card"), 9), (self.curves.card, 7)
         )
         self.make_tall()
         self.plots = {"comparison": self.curves}
@@ -120,8 +120,11 @@ class ComparePage(Page):
         self._take_stage(False)
 
     def _take_stage(self, taken: bool) -> None:
-        (self.bench.panes if taken else self.stage).hide()
-        (self.stage if taken else self.bench.panes).show()
+        leaving, coming = (self.bench.panes, self.stage) if taken else (self.stage, self.bench.panes)
+        if leaving.hasFocus():  # It would otherwise pass to some button, which would light up.
+            self.setFocus()
+        leaving.hide()
+        coming.show()
 
     def _tick_newcomers(self) -> None:
         """A race is compared within itself."""
@@ -213,7 +216,7 @@ class ComparePage(Page):
 
 def _errors(runs: list[Run], clean: Original, view: View) -> dict[Run, str]:
     truth = view.read(clean.source)
-    return {run: clean.judge(truth, view.read(run.sources["estimate"])).removeprefix("PSNR ") for run in runs}
+    return {run: clean.judge(truth, view.read(run.sources["estimate"])) for run in runs}
 
 
 def _tolerance(run: Run) -> float:

@@ -41,6 +41,7 @@ class Racer(QObject):
             self._wanted &= document.is_idle and not document.plan_failed
             return
         self._before = document.recipe, document.whole_run, self._runner.pace
+        self._complaints = self._studio.complaints
         self._note = STAND_IN * (document.model.name == "patch")
         self._waiting = list(entrants(document.recipe, document.model.name).values())
         self._wanted, self.racing, self.finishers = False, True, []
@@ -70,7 +71,7 @@ class Racer(QObject):
             self._document.choose_run(winner := min(self.finishers, key=final_energy))
             ending = "" if finished else "The race was cut short. "
             self._studio.said.emit(f"{ending}{sampler_of(winner)} reached the lowest energy.")
-        if self._note and run.result:
+        if self._note and self.finishers and self._studio.complaints == self._complaints:
             self._studio.notify(self._note)
         self.changed.emit()
 

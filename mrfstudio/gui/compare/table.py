@@ -95,19 +95,22 @@ class RunTable(QTableWidget):
                 assert run.result
                 trace, energy = run.result.trace, run.result.energy
                 figures = [f"{len(trace):,}", duration(trace.seconds.max(initial=0)), _energy(energy)]
+                error = errors.get(run, "").removeprefix("PSNR ").removesuffix(" wrong")
                 name = name_of(run) + f"  ·  {own}" * bool(own)
-                first = self._set_line(line, name, *figures, gaps.get(run, ""), errors.get(run, ""))
+                first = self._set_line(line, name, *figures, gaps.get(run, ""), error)
                 first.setCheckState(Qt.CheckState.Checked if run in ticked else Qt.CheckState.Unchecked)
                 first.setIcon(_dot(colour_of(run)))
                 first.setToolTip(
                     f"<p>{html.escape(name)}</p><p>{html.escape(settings_in_words(resolved(run)))}</p>"
                 )
             if solved:
-                how = "linear solve" if solved.resolved.model == "quadratic" else "minimum cut"
+                how = "solved" if solved.resolved.model == "quadratic" else "graph cut"
                 self._set_line(
-                    len(runs), f"True minimum, by a {how}", "", "", _energy(solved.minimum.energy), "", ""
+                    len(runs), f"True minimum ({how})", "", "", _energy(solved.minimum.energy), "", ""
                 )
             self.setColumnHidden(len(COLUMNS) - 1, not errors)
+            if heading := self.horizontalHeaderItem(len(COLUMNS) - 1):
+                heading.setText("Wrong" if any("wrong" in error for error in errors.values()) else "PSNR")
             self.selectRow(runs.index(chosen))
         if chosen is not self._chosen and (last := self.item(runs.index(chosen) + bool(solved), 0)):
             self.scrollToItem(last)

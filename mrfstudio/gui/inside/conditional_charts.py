@@ -22,6 +22,13 @@ def _axis(chart: Chart, site: Site) -> tuple[np.ndarray, tuple[float, float]]:
     return places, (-0.6, len(places) - 0.4)
 
 
+def _per_cent(chance: float) -> str:
+    """Only what is impossible reads as 0, and only what is certain as 100."""
+    if 0 < chance < 0.001 or 0.999 < chance < 1:
+        return "< 0.1 %" if chance < 0.5 else "> 99.9 %"
+    return f"{100 * chance:.1f} %"
+
+
 def draw_terms(chart: Chart, site: Site) -> None:
     found, (x, across) = site.conditional, _axis(chart, site)
     total = found.data + found.prior
@@ -48,7 +55,7 @@ def draw_conditional(chart: Chart, site: Site, draws: Sequence[float]) -> None:
                 shares = np.array([np.mean(np.equal(draws, value)) for value in site.values])
                 chart.points(f"share of {len(draws):,} drawn", x, shares, "text", 9, symbol="d")
             for place in x[np.argsort(chances)[-4:]]:
-                words = f"{100 * chances[place]:.1f} %"
+                words = _per_cent(chances[place])
                 chart.text(f"chance {place}", words, place, chances[place] + 0.05, "text", (0.5, 1))
         return
     density = chances / (abs(np.gradient(x)) if len(x) > 1 and np.ptp(x) else 1)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QGridLayout, QLineEdit
+from PySide6.QtWidgets import QGridLayout, QLineEdit, QSizePolicy
 
 from mrfstudio.errors import SettingError
 from mrfstudio.fields.models import OPTIMISERS
@@ -31,7 +31,7 @@ FIELDS = {
     "temperature": ("T", "1", "The one temperature to sample at. At 1, the samples are of the posterior."),
     "sweeps": ("Sweeps", "500", "The length of each chain"),
     "until": (
-        "Until error <",
+        "Error under",
         "",
         "Go on until the Monte Carlo error of pixels is under this, in pixel values.",
     ),
@@ -56,16 +56,23 @@ MAX_POINTS = 600
 class ConvergencePage(Page):
     def __init__(self, bench: Bench) -> None:
         super().__init__(bench)
-        self.fields, parts = {}, []
-        for name, (title, text, tip) in FIELDS.items():
+        self.fields: dict[str, QLineEdit] = {}
+        form = having(QGridLayout(), spacing=4)
+        form.setContentsMargins(0, 0, 0, 0)
+        for place, (name, (title, text, tip)) in enumerate(FIELDS.items()):
             editor = self.fields[name] = having(QLineEdit(text), toolTip=tip, accessibleName=title)
-            editor.setFixedWidth(
-                self.fontMetrics().horizontalAdvance("0" * (2 if name == "chains" else 4)) + 20
-            )
+            having(editor, minimumWidth=44, placeholderText=text or "no limit")
+            editor.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
             editor.returnPressed.connect(self.sample)
-            parts += [having(label(f" {title}", "muted"), toolTip=tip), editor]
-        self.start = button("Sample", self.sample, "Run the chains at this temperature, and average them")
-        self.controls = framed(row(*parts, self.start, spacing=5, margins=(4, 0)))
+            side, line = divmod(place, 2)
+            form.addWidget(having(label(" " * side + title, "muted"), toolTip=tip), line, 2 * side)
+            form.addWidget(editor, line, 2 * side + 1)
+            form.setColumnStretch(2 * side + 1, 2 + side)
+        self._form = framed(form)
+        self.start = button(
+            "Sample at a fixed T", self.sample, "Run the chains at one temperature, and average them"
+        )
+        self.controls = framed(row(self.start, margins=(4, 0)))
 
         self.traces = Chart("Traces", "sweep")
         self.autocorrelation = Chart("Autocorrelation", "lag, in sweeps")
@@ -84,7 +91,12 @@ class ConvergencePage(Page):
         self.fill(
             (card(self.traces, self.series, self.heat), 12),
             (card(self.autocorrelation, Line("Autocorrelation", "heading")), 7),
-            (framed(column(self.verdict, self._table, None, margins=(12, 8)), "card"), 9),
+            (
+                framed(
+                    column(self.verdict, self._table, None, self._form, spacing=4, margins=(12, 8)), "card"
+                ),
+                10,
+            ),
         )
         self.make_tall()
         self.plots = {"traces": self.traces, "autocorrelation": self.autocorrelation}
@@ -117,9 +129,9 @@ class ConvergencePage(Page):
         try:
             value = typed(self.fields[name].text().strip() or usual)
         except SettingError as error:
-            raise SettingError(f"{title.removesuffix(' <')}: {error}") from None
+            raise SettingError(f"{title}: {error}") from None
         if isinstance(value, tuple):
-            raise SettingError(f"{title.removesuffix(' <')} takes one number.")
+            raise SettingError(f"{title} takes one number.")
         return typed(usual) if value is None else value
 
     def _asked(self) -> Recipe:
@@ -155,7 +167,8 @@ class ConvergencePage(Page):
         document, model, run = self.document, self.document.model, self.document.whole_run
         patches = bool(model and model.name == "patch")
         assert self.controls
-        self.controls.setEnabled(document.is_idle and not patches)
+        for part in (self.controls, self._form):
+            part.setEnabled(document.is_idle and not patches)
         found = run.result.convergence if run and run.result and not document.live else None
         if found is None:
             self._lane.cancel()
@@ -168,7 +181,7 @@ class ConvergencePage(Page):
                 self.explain("Starting the chains…")
             self._peek.ask(_so_far, partial(self._show, judged=False), self.studio.complain)
         elif found is None:
-            self.explain(NO_CHAIN, ("Sample at a fixed temperature", self.sample))
+            self.explain(NO_CHAIN, ("Sample at a fixed T", self.sample))
         elif found is self.found:
             self._show(found, self._judged)
             if not self._judged and not self._lane.busy:
@@ -185,9 +198,11 @@ class ConvergencePage(Page):
             self.explain("The traces begin with the schedule’s last stage." if averaged else NO_CHAIN)
             return
         self.explain()
-        if [self.series.itemText(i) for i in range(self.series.count())] != list(found.series):
-            self.series.set_options((name, name) for name in found.series)
-        if newly_judged and not found.converged:
+        worst = found.worst if judged and len(found.series) > 1 else None
+        titles = {name: name + " (the worst)" * (name == worst) for name in found.series}
+        if [self.series.itemText(i) for i in range(self.series.count())] != list(titles.values()):
+            self.series.set_options(titles.items())
+        if newly_judged:
             self.series.set_value(found.worst)
         self._draw()
 
@@ -201,7 +216,9 @@ class ConvergencePage(Page):
         kept = np.unique(np.linspace(0, length - 1, MAX_POINTS).astype(int))
         # The first sweeps from noise are far off, and would flatten the rest.
         settled = series[:, min(found.burn_in_found if self._judged else 0, length // 2) or length // 10 :]
-        with self.traces.showing((first, first + max(length, 2)), heights := span(settled, room=0.3)):
+        # Nor may the last digits of a frozen chain be enlarged until they look like movement.
+        heights = span(settled, settled.mean() * np.array([1 - 1e-4, 1 + 1e-4]), room=0.3)
+        with self.traces.showing((first, first + max(length, 2)), heights):
             if self._judged and found.burn_in_found:
                 self.traces.band(
                     f"burn-in found: {found.burn_in_found:,}", first, first + found.burn_in_found, "warm"
@@ -235,8 +252,8 @@ class ConvergencePage(Page):
             f"{number(own.tau)} sweeps",
             f"{own.ess:,.0f} of {own.draws:,}",
             f"{own.r_hat:.3f}",
-            f"± {number(own.standard_error, 2)}",
-            f"± {number(own.independent_error, 2)}",
+            f"± {number(own.standard_error)}",
+            f"± {number(own.independent_error)}",
             f"{math.sqrt(own.tau):.2f} ×",
         ]
         for figure, text in zip(self.figures.values(), texts, strict=True):

@@ -1,0 +1,186 @@
+import csv
+
+import numpy as np
+import PIL.Image
+import pytest
+import tifffile
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QGuiApplication
+
+from mrfstudio import exact_minimum, read
+from mrfstudio.fields import degrade
+from mrfstudio.restore.overlay import Overlay
+
+
+def turn_to(user, title):
+    user.click(user.space.tabs.buttons[title])
+    user.settle()
+    return user.space.tabs.page(title)
+
+
+def settle(user, page):
+    user.wait(lambda: not (user.document.live or page.stage.busy or user.window.studio.busy))
+
+
+def click_row(user, page, line, x=90):
+    table = page.table
+    place = table.visualItemRect(table.item(line, 0))
+    user.qtbot.mouseClick(
+        table.viewport(), Qt.MouseButton.LeftButton, pos=QPointF(x, place.center().y()).toPoint()
+    )
+    settle(user, page)
+
+
+def titles(page):
+    return [pane.heading.text() for pane in page.stage.panes if pane.isVisible()]
+
+
+@pytest.fixture
+def raced(user, flipped):
+    user.open(flipped)
+    page = turn_to(user, "Compare")
+    user.click(page.remedy)
+    settle(user, page)
+    return page
+
+
+def test_a_race_lists_every_sampler_with_its_gap_and_the_pixels_that_differ(user, raced, flipped):
+    runs, least = user.document.runs, exact_minimum(flipped)
+    assert titles(raced) == ["1 ICM", "2 Metropolis", "3 Gibbs", "4 Swendsen–Wang", "True minimum"]
+    assert user.document.whole_run.result.energy == min(run.result.energy for run in runs)
+    *lines, last = raced.table.texts()
+    assert float(last[3].replace(",", "")) == pytest.approx(least.energy, abs=0.06)
+    for run, line, pane in zip(runs, lines, raced.stage.panes, strict=False):
+        assert float(line[4].strip(" %")) == pytest.approx(
+            100 * least.gap(run.result.energy), rel=0.06, abs=1e-4
+        )
+        np.testing.assert_array_equal(pane.patch.values[..., 0], run.result.image)
+    user.click(raced.views["Differences"])
+    settle(user, raced)
+    assert raced.stage.panes[0].canvas.badge == f"{least.differing(runs[0].result.image).sum()} pixels differ"
+    energy = turn_to(user, "Schedule").energy
+    assert user.panes.isVisible()
+    assert energy.least.getData()[1] == pytest.approx(least.energy)
+    user.command("undo")
+    assert user.document.recipe.sampler is None
+
+
+def test_choosing_a_run_shows_it_restores_its_settings_and_saves_it(user, raced, tmp_path):
+    first = user.document.runs[0]
+    click_row(user, raced, 0)
+    assert user.document.recipe.sampler == "icm"
+    assert user.space.annealing.trace.sweeps == len(first.result.trace)
+    user.command("save", tmp_path / "icm.png")
+    np.testing.assert_array_equal(read(tmp_path / "icm.png").data, first.result.image)
+    click_row(user, raced, 1, x=10)
+    assert "2 Metropolis" not in titles(raced)
+    for _ in range(4):
+        user.click(raced.remove)
+        settle(user, raced)
+    assert (user.document.runs, user.panes.isVisible(), raced.remedy.isVisible()) == ([], True, True)
+
+
+def test_the_wipe_moves_its_divider_and_not_the_view(user, raced):
+    user.click(raced.views["Wipe"])
+    settle(user, raced)
+    stage = raced.stage
+    user.choose(stage.left, "Input")
+    settle(user, raced)
+    user.drag(stage.wipe, stage.wipe.divider(), user.over(72, 36))
+    assert stage.wipe.share == pytest.approx(72.5 / 96)
+    picture, noisy, result = (
+        stage.wiped.canvas.grab().toImage(),
+        user.document.subject.image.data,
+        user.document.shown.result.image,
+    )
+    changed = [(x, y) for y, x in np.argwhere(noisy != result) if abs(x - 72) > 5]
+    seen = [picture.pixelColor(user.over(x, y).toPoint()).red() for x, y in changed]
+    assert seen == [(noisy if x < 72 else result)[y, x] for x, y in changed]
+
+
+def test_a_stop_ends_the_race_and_patches_race_under_line(user, grainy):
+    user.open(grainy)
+    page = turn_to(user, "Compare")
+    user.window.runner.began.connect(lambda: len(user.document.runs) == 2 and user.window.runner.stop())
+    user.click(page.race)
+    settle(user, page)
+    assert [run.result.resolved.sampler for run in user.document.runs] == ["gradient", "icm"]
+    assert "line process" in user.notice
+    assert not page.solve.isVisible()
+    assert sorted(line[4].strip() for line in page.table.texts())[1] == "lowest"
+
+
+def test_a_run_starts_from_the_chosen_one_and_other_weights_get_no_gap(user, flipped):
+    user.open(flipped)
+    first, ways = user.denoise(), user.space.annealing.ways
+    user.choose(ways.sampler, "ICM")
+    user.choose(ways.start, "this result")
+    np.testing.assert_array_equal(user.denoise().image, first.image)
+    user.window.studio.change(strength=2.0, start="noise")
+    user.denoise()
+    page = turn_to(user, "Compare")
+    settle(user, page)
+    lines = page.table.texts()[:3]
+    assert [line[0] for line in lines] == [
+        "1 Gibbs",
+        "2 ICM  ·  from run 1",
+        "3 ICM  ·  strength 2, from noise",
+    ]
+    assert [bool(line[4]) for line in lines] == [False, False, True]
+
+
+def test_older_results_move_to_disk_whole(user, shaded, tmp_path, monkeypatch):
+    monkeypatch.setattr("mrfstudio.gui.compare.shelving.MOST_BYTES", 0)
+    stack = np.stack([degrade.gaussian(shaded, 9)] * 2).astype(np.float32)
+    stack[1, 3, 3] = np.nan
+    tifffile.imwrite(tmp_path / "two.tif", stack, imagej=True, metadata={"axes": "CYX"})
+    user.open(tmp_path / "two.tif")
+    user.window.studio.change(model="quadratic", estimate="mean", schedule="constant:1,20", skip=[1])
+    first = user.denoise()
+    user.window.studio.change(seed=1)
+    user.denoise()
+    moved, newest = user.document.runs
+    assert (type(moved.result.image), type(moved.result.std), type(newest.result.image)) == (
+        Overlay,
+        Overlay,
+        np.ndarray,
+    )
+    np.testing.assert_array_equal(moved.result.image, first.image)
+    np.testing.assert_array_equal(moved.result.std, first.std)
+    page = turn_to(user, "Compare")
+    click_row(user, page, 0)
+    user.command("save", tmp_path / "first.tif")
+    np.testing.assert_array_equal(read(tmp_path / "first.tif").data, first.image)
+
+
+def test_a_run_keeps_the_paint_that_it_ran_with(user, flipped):
+    user.open(flipped)
+    user.document.paint((5, 5), (30, 5), 3, True, True)
+    painted = user.document.mask.count
+    user.denoise()
+    user.command("clear_mask")
+    assert user.document.runs[0].missing.sum() == user.result.missing.sum() == painted
+
+
+def test_a_plot_an_animation_and_a_paragraph_are_exported(user, raced, tmp_path):
+    exporter = user.space.tabs.exporter
+
+    def export(words, answer):
+        exporter.menu.aboutToShow.emit()
+        user.answers.append(answer)
+        next(action for action in exporter.menu.actions() if words in action.iconText()).trigger()
+        user.settle()
+
+    export("comparison plot", tmp_path / "curves.csv")
+    rows = list(csv.reader((tmp_path / "curves.csv").read_text("utf-8-sig").splitlines()))
+    assert rows[0] == ["series", "sweeps", "energy"]
+    energies = [float(energy) for name, _, energy in rows if name == "1 ICM"]
+    assert energies == pytest.approx(user.document.runs[0].result.trace.energy)
+    turn_to(user, "Schedule")
+    export("energy plot", tmp_path / "energy.csv")
+    assert (tmp_path / "energy.csv").read_text("utf-8-sig").startswith("series,sweep,energy\ntotal,1,")
+    export("animation", tmp_path / "run.gif")
+    with PIL.Image.open(tmp_path / "run.gif") as film:
+        assert film.n_frames > 20
+    export("methods", "Copy")
+    assert "Ising prior" in QGuiApplication.clipboard().text()
