@@ -167,7 +167,7 @@ class PatchSampler:
             parts.append((yield from refitted(self._noisy[c], estimate[c], self._correlations[c], *search)))
         self._last_refit = np.concatenate(parts)
         if place + 1 >= self._passes:
-            self._best_refit, self._passes = self._last_refit, place + 1
+            self._best_refit, self._passes, self._deviation = self._last_refit, place + 1, None
 
     def _average(self) -> np.ndarray:
         """The mixture's estimate, worked out at most once a sweep."""

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from mrfstudio.sampling.patch_pyramid import blurred, enlarged, shrunk
 
-WEIGHTS = (0.204, 0.016, 0.073, -0.23, 0.386, -0.208, 0.101, 0.407)
+WEIGHTS = (0.134, 0.002, 0.076, -0.107, 0.404, -0.208, 0.094, 0.235)
 """Of the signs, in the logarithm of the standard deviation. `python -m benchmarks.calibrate` fits them."""
 WINDOW = 5  # at a quarter of the size
 LEAST_FITTED = 0.004  # of the variance

@@ -16,6 +16,7 @@ from mrfstudio.gui.words import number
 from mrfstudio.restore.measurement.shapes import MAX_NAME, Line, Shape
 
 Index = QModelIndex | QPersistentModelIndex
+GAP = "\N{NARROW NO-BREAK SPACE}"
 Role, Align = Qt.ItemDataRole, Qt.AlignmentFlag
 NAME, CHANNEL, QUANTITY, RESULT, INTERVAL, INPUT, SIZE = range(7)
 TITLES = ("Name", "Channel", "Quantity", "Result", "{} % interval", "Input", "Size")
@@ -44,7 +45,8 @@ def rounded(value: float, margin: float) -> str:
         return number(value, 6) if math.isfinite(value) else "–"
     decimals = 1 - math.floor(math.log10(margin))
     if -8 < decimals < 7:
-        return f"{value:z.{max(decimals, 0)}f}"
+        grouped = "," if abs(value) >= 10_000 else ""
+        return f"{round(value, decimals):z{grouped}.{max(decimals, 0)}f}".replace(",", GAP)
     return f"{value:.{min(max(decimals + math.floor(math.log10(abs(value) or margin)), 1), 9)}e}"
 
 
@@ -61,8 +63,8 @@ def _entries(index: int, shape: Shape, reading: Reading, waiting: str) -> Iterat
         for quantity, estimate, unit in rows:
             if quantity == "Sum" and isinstance(shape, Line):
                 continue
-            # Whole pixels are counted, so fractions of one would be noise.
-            margin = max((estimate.high - estimate.low) / 2, 10.0 * (unit == "px²"))
+            # Pixels are counted, so all their digits are given, and no fraction.
+            margin = 10.0 if unit == "px²" else (estimate.high - estimate.low) / 2
             value, low, high, raw, raw_margin = (
                 rounded(figure, margin) for figure in vars(estimate).values()
             )
@@ -204,6 +206,6 @@ class FiguresTable(QTableView):
 
             cells = self.figures.entries[self.currentIndex().row()].cells
             named = [str(as_text(cell)) for cell in cells[:QUANTITY] if cell]
-            QApplication.clipboard().setText("\t".join([*named, *cells[QUANTITY:]]))
+            QApplication.clipboard().setText("\t".join([*named, *cells[QUANTITY:]]).replace(GAP, ""))
         else:
             super().keyPressEvent(event)

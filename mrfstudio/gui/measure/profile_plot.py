@@ -11,6 +11,7 @@ from PySide6.QtGui import QColor, QPainter
 
 from mrfstudio.gui.plot import Plot
 from mrfstudio.gui.theme import theme
+from mrfstudio.gui.words import number
 
 if TYPE_CHECKING:
     from mrfstudio.restore.measurement.profiles import Profile
@@ -31,6 +32,11 @@ def _legible(name: str) -> QColor:
     return QColor.fromHslF(colour.hslHueF(), 0.75, 0.64 if dark else 0.38)
 
 
+def _in_full(values: list[float], scale: float, spacing: float) -> list[str]:
+    """Grey levels, which may differ only in their last digits."""
+    return [number(value, 6) for value in values]
+
+
 class ProfilePlot(Plot):
     def __init__(self) -> None:
         self._profiles: Sequence[Profile] = ()
@@ -41,8 +47,10 @@ class ProfilePlot(Plot):
         # In the plot itself, so that an exported picture explains itself.
         self._key = pg.LegendItem(colCount=3, horSpacing=4, verSpacing=0, frame=False)
         self._key.layout.setContentsMargins(0, 0, 0, 0)
-        self._key.setParentItem(self.view)
-        self._key.anchor((1, 0), (1, 0), (-4, -6))
+        self._key.setParentItem(self.getPlotItem())
+        self._key.anchor((1, 0), (1, 0), (-8, 0))
+        self.getPlotItem().layout.setContentsMargins(0, self.fontMetrics().height() + 8, 10, 4)
+        self.left.tickStrings = _in_full  # type: ignore[method-assign]
         self._key.setEnabled(False)
         self.recolour()
 
@@ -70,11 +78,13 @@ class ProfilePlot(Plot):
             self._add(profile, ink, several)
         self.bottom.setLabel(f"Distance along the line, {first.unit}", color=colours.muted)
         self.left.labelText = "Pixel value"  # for the exported numbers
-        values = np.concatenate([(p.low, p.high, p.raw) for p in self._profiles], axis=1)
-        low, high = float(np.nanmin(values)), float(np.nanmax(values))
+        bands = np.concatenate([(p.low, p.high) for p in self._profiles], axis=1)
+        # The input's few highest spikes would flatten the result.
+        usual = np.nanpercentile([np.where(np.isnan(p.raw), p.value, p.raw) for p in self._profiles], [2, 98])
+        low, high = float(min(bands.min(), usual[0])), float(max(bands.max(), usual[1]))
         span = high - low or abs(high) or 1
         self.view.setRange(
-            xRange=(0, first.distance[-1] or 1), yRange=(low - 0.05 * span, high + 0.25 * span), padding=0
+            xRange=(0, first.distance[-1] or 1), yRange=(low - 0.05 * span, high + 0.05 * span), padding=0
         )
 
     def _add(self, profile: "Profile", ink: QColor, several: bool) -> None:

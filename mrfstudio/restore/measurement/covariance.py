@@ -17,10 +17,6 @@ REACH = 64
 """Pixels beyond which errors count as independent."""
 HOLE_LENGTH = 3.0
 """Pixels over which the errors of a filled hole fall out of step."""
-STEEPNESS = 1.0
-LEEWAY = 1.0
-BIAS = 1.0
-SCALE = 1.0
 
 
 @dataclass(frozen=True)
@@ -44,22 +40,11 @@ class Budget:
     """The variance of the restored sum."""
     raw: np.ndarray | float = 0.0
     """The variance of the raw sum."""
-    expected: np.ndarray | float = 0.0
-    """The variance of `removed`, if only noise was removed."""
     removed: np.ndarray | float = 0.0
     """The raw sum less the restored one."""
 
     def __add__(self, other: "Budget") -> "Budget":
         return Budget(*(getattr(self, name) + value for name, value in vars(other).items()))
-
-    def error(self, count: np.ndarray | int) -> np.ndarray:
-        """The standard error of the restored sum of that many pixels.
-
-        More light removed than noise explains is a sign that the prior was wrong here, as at a faint spot
-        that was smoothed away. A single pixel's `std` has been calibrated to allow for that already.
-        """
-        excess = np.maximum(np.square(self.removed) - LEEWAY * self.expected, 0)
-        return np.sqrt(self.posterior + BIAS * excess * (1 - 1 / np.maximum(count, 1)))
 
 
 class Covariance:
@@ -76,7 +61,7 @@ class Covariance:
         down, across = fft.fftfreq(shape[0])[:, None], fft.rfftfreq(shape[1])
         bend = 4 * np.sin(np.pi * down) ** 2 + 4 * np.sin(np.pi * across) ** 2
         power = np.maximum(fft.rfft2(noise).real, 0)
-        errors = [power / (1 + length**2 * bend) ** STEEPNESS for length in LENGTHS]
+        errors = [power / (1 + length**2 * bend) for length in LENGTHS]
         spectra = np.array([*errors, (1 + HOLE_LENGTH**2 * bend) ** -1.5], np.float32)
         covariances = fft.irfft2(spectra, shape)
         for unit in (spectra, covariances):
@@ -124,5 +109,4 @@ def _budget(
     posterior, raw = (np.maximum((loads * each).sum(axes), 0) for each in (own, spreads[-1]))
     holes = (guesses * spread(guesses, slice(-1, None))[0]).sum(axes) if guesses.any() else 0
     removed = np.where(seen > 0, pixels.raw - pixels.restored, 0) * seen
-    variances = SCALE * posterior + holes, raw, np.maximum(raw - posterior, 0)
-    return Budget(*(variance * unit**2 for variance in variances), removed.sum(axes))
+    return Budget((posterior + holes) * unit**2, raw * unit**2, removed.sum(axes))

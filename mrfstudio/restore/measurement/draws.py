@@ -57,6 +57,7 @@ def draws(plane: Plane, rows: slice, columns: slice) -> Iterator[np.ndarray | No
     at = {axis: span.start for axis, span in inner.items() if axis in plane.at}
     taken = 0
     for progress in job.steps():
+        job.sweeps_per_step = apart - progress.sweep % apart  # so that no step passes a draw
         if progress.sweep >= (taken + 1) * apart:
             taken += 1
             if taken <= BURN_IN:

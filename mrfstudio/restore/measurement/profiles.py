@@ -96,5 +96,5 @@ def _band(
         error = np.sqrt(np.mean((means - value) ** 2, axis=0))
         pixels = replace(pixels, std=np.sqrt(np.mean((drawn - pixels.restored) ** 2, axis=0)))
     budget = plane.covariance.of_points(weights, pixels, across)
-    margin = reach_of(level) * np.maximum(error, budget.error(inside.sum(axis=1)))
+    margin = reach_of(level) * np.maximum(error, np.sqrt(budget.posterior))
     return np.array([value, value - margin, value + margin, raw])

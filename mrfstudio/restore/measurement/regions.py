@@ -96,7 +96,7 @@ def measure(
         at = {axis: index for axis, index in plane.at.items() if axis != "S"}
         channel = plane.name.rpartition(", ")[0] if "S" in plane.at else plane.name
         return replace(found, at=at, channel=channel, areas=areas)
-    total, known, notes = _sum(plane, tiles, count, reach, progress)
+    total, known, notes = _sum(plane, tiles, count, level, progress)
     mean = total.times(1 / count)
     if known < count:
         raw = total.times(1 / known if known else np.nan)
@@ -106,7 +106,7 @@ def measure(
 
 
 def _sum(
-    plane: Plane, tiles: list[Tile], count: int, reach: float, progress: Watcher | None
+    plane: Plane, tiles: list[Tile], count: int, level: float, progress: Watcher | None
 ) -> tuple[Estimate, int, tuple[str, ...]]:
     """Also how many raw pixels were known, and what the user should hear."""
     budget, value, raw, known, saturated = Budget(), 0.0, 0.0, 0, False
@@ -130,16 +130,33 @@ def _sum(
         in_columns[columns] += inside.sum(axis=0)
     budget += _banding(in_rows, plane.noise.row_banding) + _banding(in_columns, plane.noise.column_banding)
     # A pairwise field takes the noise to be white, so where it is not, the draws alone are too sure.
-    margin = reach * max(float(budget.error(count)), float(np.sqrt(np.mean(departures**2))))
-    figures = value, value - margin, value + margin, raw, reach * np.sqrt(budget.raw)
+    error = max(float(budget.posterior), float(np.mean(departures**2))) ** 0.5
+    figures = (
+        value,
+        *_interval(value, error, budget, count, level),
+        raw,
+        reach_of(level) * np.sqrt(budget.raw),
+    )
     return Estimate(*map(float, figures)), known, (SATURATED,) * saturated + (FILLED,) * (known < count)
+
+
+def _interval(value: float, error: float, budget: Budget, count: int, level: float) -> tuple[float, float]:
+    """The credible interval, reaching further on the side where the raw sum lies.
+
+    Regions are drawn where something is, and a faint spot may have been smoothed away. The raw sum has no such
+    bias, so on its side the interval goes as far as its one-sided bound. One pixel keeps its calibrated `std`.
+    """
+    margin = reach_of(level) * error
+    bound = abs(budget.removed) + NormalDist().inv_cdf(level) * np.sqrt(budget.raw)
+    further = margin + max(float(bound) - margin, 0) * (1 - 1 / count)
+    return (value - margin, value + further) if budget.removed > 0 else (value - further, value + margin)
 
 
 def _banding(counts: np.ndarray, deviation: float) -> Budget:
     """`counts` has the region's pixels in each row, which all share that row's offset."""
     raw = deviation**2 * counts @ counts
     kept = deviation**2 * np.sum(ndimage.gaussian_filter1d(counts, BANDS_KEPT) ** 2) if deviation else 0.0
-    return Budget(kept, raw, max(raw - kept, 0))
+    return Budget(kept, raw)
 
 
 def _areas(plane: Plane, tiles: list[Tile], reach: float, progress: Watcher | None) -> dict[Any, Estimate]:

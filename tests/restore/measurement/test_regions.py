@@ -19,7 +19,8 @@ REACH = 1.6448536
 
 
 def margin(estimate):
-    return (estimate.high - estimate.low) / 2
+    """Of the credible interval, which the side away from the raw figure shows."""
+    return min(estimate.high - estimate.value, estimate.value - estimate.low)
 
 
 def scene(side=96, seed=0):
@@ -70,7 +71,8 @@ def test_light_that_was_smoothed_away_widens_the_interval(result):
     raw = result.source.data.copy()
     raw[40:45, 40:45] += 100
     total = measure(replace(result, source=Image.from_array(raw)), Rectangle(40, 40, 5, 5)).sum
-    assert total.low < scene()[40:45, 40:45].sum() + 2500 < total.high
+    assert total.high == pytest.approx(total.raw + 1.2816 * 100, rel=0.03)
+    assert total.low == pytest.approx(total.value - margin(measure(result, Rectangle(40, 40, 5, 5)).sum))
 
 
 def test_intervals_cover_what_they_claim():
@@ -82,6 +84,16 @@ def test_intervals_cover_what_they_claim():
             mean = measure(restored, Rectangle(x, y, 12, 12)).mean
             covered.append(mean.low <= clean[y : y + 12, x : x + 12].mean() <= mean.high)
     assert 0.85 < np.mean(covered) < 0.97
+
+
+def test_faint_spots_that_are_smoothed_away_are_still_covered():
+    rows, columns = np.indices((160, 160)) % 16 - 8
+    clean = 5 + 3 * np.exp(-(rows**2 + columns**2) / 3)
+    restored = mrfstudio.denoise(np.random.default_rng(0).poisson(clean).astype(np.uint16))
+    sums = [measure(restored, Rectangle(x, y, 7, 7)).sum for x, y in product(range(5, 160, 16), repeat=2)]
+    truth = clean[5:12, 5:12].sum()
+    assert np.mean([total.value for total in sums]) < truth - 5
+    assert 0.82 < np.mean([total.low < truth < total.high for total in sums]) < 0.98
 
 
 def test_correlated_noise_and_banding_are_counted_exactly():
@@ -100,7 +112,9 @@ def test_a_wide_line_agrees_with_the_regions_across_it(result):
     for x in (10, 33, 60):
         mean = measure(result, Rectangle(x, 27, 1, 7)).mean
         point = [values[x - 10] for values in (along.value, along.low, along.high, along.raw)]
-        assert point == pytest.approx([mean.value, mean.low, mean.high, mean.raw], rel=1e-3)
+        assert point == pytest.approx(
+            [mean.value, mean.value - margin(mean), mean.value + margin(mean), mean.raw], rel=1e-3
+        )
 
 
 def test_cutting_a_region_into_tiles_changes_little(result, monkeypatch):
