@@ -2,7 +2,7 @@
 
 import numpy as np
 
-LEAST_POWER = 0.03  # of the noise's variance; a measured spectrum is not to be trusted below that
+LEAST_POWER = 0.1  # of the variance; trusting a spectrum below that lets outliers through as specks
 
 
 def is_white(correlation: np.ndarray) -> bool:
