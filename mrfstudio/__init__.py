@@ -20,6 +20,14 @@ if TYPE_CHECKING:
     from mrfstudio.restore.infer import Inference as Inference
     from mrfstudio.restore.infer import infer as infer
     from mrfstudio.restore.inspection import exact_minimum as exact_minimum
+    from mrfstudio.restore.measurement.profiles import Profile as Profile
+    from mrfstudio.restore.measurement.profiles import profile as profile
+    from mrfstudio.restore.measurement.regions import Measurement as Measurement
+    from mrfstudio.restore.measurement.regions import measure as measure
+    from mrfstudio.restore.measurement.shapes import Ellipse as Ellipse
+    from mrfstudio.restore.measurement.shapes import Line as Line
+    from mrfstudio.restore.measurement.shapes import Rectangle as Rectangle
+    from mrfstudio.restore.measurement.table import save_measurements as save_measurements
     from mrfstudio.restore.methods import methods as methods
     from mrfstudio.restore.race import race as race
     from mrfstudio.restore.recipe import Recipe as Recipe
@@ -38,6 +46,10 @@ _EXPORTS = {
     "restore.denoise": ("denoise",),
     "restore.infer": ("Inference", "infer"),
     "restore.inspection": ("exact_minimum",),
+    "restore.measurement.profiles": ("Profile", "profile"),
+    "restore.measurement.regions": ("Measurement", "measure"),
+    "restore.measurement.shapes": ("Ellipse", "Line", "Rectangle"),
+    "restore.measurement.table": ("save_measurements",),
     "restore.methods": ("methods",),
     "restore.race": ("race",),
     "restore.recipe": ("Recipe",),

@@ -8,14 +8,15 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, overload, overload_method
+from numba.core.typing.templates import infer_getattr, make_overload_method_template
+from numba.extending import intrinsic, overload
 
 from mrfstudio.kernels.jit import OPTIONS
 
 Class = TypeVar("Class", bound=type)
 # Reference counting inside a loop would stop it from vectorising.
 _INLINED = {**OPTIONS, "forceinline": True, "_nrt": False}
-_registered: set[str] = set()
+_methods: dict[type, set[str]] = {}
 
 
 def compiled_methods(cls: Class) -> Class:
@@ -23,21 +24,31 @@ def compiled_methods(cls: Class) -> Class:
 
     numba loses the receiver of a method if it is empty, so a class with nothing to hold needs a filler field.
     """
-    for name, member in vars(cls).items():
-        if callable(member) and not name.startswith("_") and name not in _registered:
-            _registered.add(name)
-            overload_method(types.BaseNamedTuple, name, strict=False, jit_options=_INLINED)(
-                _finder(name, member)
-            )
+    methods = {name: member for name, member in vars(cls).items() if callable(member) and name[0] != "_"}
+    for name, member in methods.items():
+        if not any(name in names for names in _methods.values()):
+            _register(name, member)
+    _methods[cls] = set(methods)
     return cls
 
 
-def _finder(name: str, example: Callable[..., Any]) -> Callable[..., Any]:
+def _register(name: str, example: Callable[..., Any]) -> None:
+    """`overload_method`, but leaving alone every other named tuple, which may have a field of that name."""
+
     @wraps(example)  # numba counts the parameters
     def find(receiver: Any, *arguments: Any) -> Any:
-        return getattr(receiver.instance_class, name, None)
+        return getattr(receiver.instance_class, name)
 
-    return find
+    template: Any = make_overload_method_template(types.BaseNamedTuple, name, find, inline="never")
+
+    class Ours(template):
+        def _resolve(self, kind: Any, attribute: str) -> Any:
+            return (
+                super()._resolve(kind, attribute) if name in _methods.get(kind.instance_class, ()) else None
+            )
+
+    infer_getattr(Ours)
+    overload(find, strict=False, jit_options=_INLINED)(find)
 
 
 def smaller(a: Any, b: Any) -> Any:
