@@ -1,6 +1,7 @@
 """`python start.py` opens MRF Studio, and `python start.py test` runs its tests. Each sets up .venv first."""
 
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -10,11 +11,40 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
+_XCB = "cursor0 icccm4 image0 keysyms1 randr0 render0 render-util0 shape0 shm0 sync1 xfixes0 xkb1"
+FOR_QT = [
+    *"libegl1 libgl1 libfontconfig1 libdbus-1-3 libglib2.0-0 libx11-xcb1 libxkbcommon-x11-0".split(),  # noqa: SIM905
+    *(f"libxcb-{name}" for name in _XCB.split()),
+]
+FOR_TESTS = ["xvfb", "xauth", "fonts-dejavu-core"]
 
-def set_up(extras: str) -> None:
+
+def add_system_packages(packages: list[str]) -> None:
+    """Qt's wheels leave these to a Linux system. Only Debian and its kin are known here."""
+    if not shutil.which("apt-get"):
+        return
+    listed = subprocess.getoutput(
+        "dpkg-query --show --showformat='${db:Status-Abbrev} ${Package} ${Provides}\\n'"
+    )
+    present = {
+        word
+        for line in listed.splitlines()
+        if line.startswith("ii")
+        for word in line.replace(",", " ").split()
+    }
+    if lacking := [package for package in packages if package not in present]:
+        print("Installing the system packages that the window needs:", *lacking, flush=True)
+        root = ["sudo"] if os.getuid() and shutil.which("sudo") else []
+        apt = [*root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "--yes", "-qq"]
+        subprocess.call([*apt, "update"])
+        subprocess.call([*apt, "install", *lacking])
+
+
+def set_up(extras: str, packages: list[str]) -> None:
     wanted, stamp = (ROOT / "pyproject.toml").read_bytes(), ENVIRONMENT / f"installed{extras}"
     if stamp.exists() and stamp.read_bytes() == wanted:
         return
+    add_system_packages(packages)
     print("Installing MRF Studio's libraries into .venv; this is needed only once.", flush=True)
     if not PYTHON.exists():
         venv.create(ENVIRONMENT, with_pip=True)
@@ -28,11 +58,11 @@ def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036 - this file is run by whatever Python there is
         sys.exit("MRF Studio needs Python 3.11 or later.")
     if arguments[:1] == ["test"]:
-        set_up("[test,lint]")
+        set_up("[test,lint]", FOR_QT + FOR_TESTS)
         return subprocess.call(
             [PYTHON, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", *arguments[1:]], cwd=ROOT
         )
-    set_up("")
+    set_up("", FOR_QT)
     return subprocess.call([PYTHON, "-m", "mrfstudio", *arguments])
 
 
