@@ -27,8 +27,9 @@ def mode_of(path: Path) -> int:
 
 def pack_tar(folder: Path, path: Path, quick: bool) -> Path:
     def neutral(entry: tarfile.TarInfo) -> tarfile.TarInfo:
-        mode = mode_of(folder.parent / entry.name)
-        return entry.replace(uid=0, gid=0, uname="root", gname="root", mode=mode, mtime=int(entry.mtime))
+        entry.uid, entry.gid, entry.uname, entry.gname = 0, 0, "root", "root"
+        entry.mode, entry.mtime = mode_of(folder.parent / entry.name), int(entry.mtime)
+        return entry
 
     with arriving(path) as partial, tarfile.open(partial, "w:gz", compresslevel=1 if quick else 6) as archive:
         archive.add(folder, folder.name, filter=neutral)

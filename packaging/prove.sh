@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Install what is in dist/ on clean systems, and use it: `sudo packaging/prove.sh [linux] [windows] [macos]`.
-# It needs Debian or Ubuntu, with debootstrap, xvfb, xdotool and unzip. Screenshots go to build/proofs/.
+# It needs Debian or Ubuntu, with debootstrap, iproute2, xvfb, xdotool and unzip. Screenshots go to build/proofs/.
 set -euo pipefail
 if [ $$ != 1 ]; then
     # Every mount and process ends with this script.
@@ -39,13 +39,14 @@ enter() {
     cp resources/samples/horse.png "$home/a horse é.png"
     chown -R 1000:1000 "$home"
     mount -t proc none "$root/proc"
+    mount --bind -o ro /sys "$root/sys" # Wine counts the processors there.
     mount --bind /tmp/.X11-unix "$root/tmp/.X11-unix"
     mount --bind -o ro dist "$root/dist"
 }
 
-# As an ordinary user, with no network.
+# As an ordinary user, with no network but the loopback that every machine has.
 as_user() {
-    timeout 900 unshare --net chroot --userspec=1000:1000 "$root" \
+    timeout 900 unshare --net sh -c 'ip link set lo up && exec "$@"' sh chroot --userspec=1000:1000 "$root" \
         env -i -C /home/ada HOME=/home/ada PATH=/usr/bin:/bin LANG=C.UTF-8 DISPLAY="$DISPLAY" "${settings[@]}" "$@"
 }
 

@@ -37,13 +37,13 @@ def show_about(studio: Studio) -> None:
         "The window is drawn by Qt for Python (LGPL) and pyqtgraph."
     )
     heading = row(badge, label(f"MRF Studio {__version__}", "title"), None, spacing=14)
-    tabs = having(QTabWidget(), minimumWidth=620, minimumHeight=300)
+    tabs = having(QTabWidget(), minimumHeight=300)
     for title, content in (("Versions", versions()), ("Third-party licences", licences())):
         tabs.addTab(QPlainTextEdit(content, readOnly=True), title)
     _show(studio, "About MRF Studio", heading, label(text, wrap=True), tabs)
 
 
 def _show(studio: Studio, title: str, *parts: Part) -> None:
-    dialog = having(QDialog(studio.window), windowTitle=title, minimumWidth=540)
+    dialog = having(QDialog(studio.window), windowTitle=title, minimumWidth=620)
     dialog.setLayout(column(*parts, row(None, button("Close", dialog.accept)), spacing=16, margins=(24, 20)))
     studio.prompts.run(dialog)

@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from PySide6.QtCore import QEventLoop, QSettings, QTimer
+from PySide6.QtCore import QEventLoop, QSettings, QTimer, qInstallMessageHandler
 
 import mrfstudio
 from mrfstudio.errors import Error, FileError
@@ -36,6 +36,7 @@ def self_test(screenshot: Path | None = None) -> int:
         window = MainWindow(QSettings(str(folder / "settings.ini"), QSettings.Format.IniFormat))
         tour = Tour(window, folder)
         hook, sys.excepthook = sys.excepthook, lambda _kind, error, _trace: tour.faults.append(error)
+        handler = qInstallMessageHandler(_pass_on)
         try:
             print(_check_modules(), flush=True)
             # Only now, so that a missing library is reported by the line above.
@@ -55,19 +56,26 @@ def self_test(screenshot: Path | None = None) -> int:
             return 1
         finally:
             sys.excepthook = hook
+            qInstallMessageHandler(handler)
             window.leave()
             window.deleteLater()
     print("The self-test passed.")
     return 0
 
 
+def _pass_on(_kind: object, _context: object, message: str) -> None:
+    """With no display, Qt remarks on every window that it cannot raise or size."""
+    if not message.startswith("This plugin does not support"):
+        print(message, file=sys.stderr)
+
+
 def _check_modules() -> str:
     """Most are loaded only when they are needed, and their libraries with them."""
-    count = 0
-    for count, module in enumerate(pkgutil.walk_packages(mrfstudio.__path__, "mrfstudio."), 1):  # noqa: B007
+    modules = list(pkgutil.walk_packages(mrfstudio.__path__, "mrfstudio.", onerror=lambda _name: None))
+    for module in modules:
         with checking(f"The module {module.name}"):
             import_module(module.name)
-    return f"{count} modules loaded."
+    return f"{len(modules)} modules loaded."
 
 
 class Tour:

@@ -14,6 +14,7 @@ from PySide6.QtGui import (
     QTextCursor,
     QTextDocument,
     QTextFormat,
+    QTextFrameFormat,
     QTextLength,
     QTextTable,
 )
@@ -138,6 +139,8 @@ def _dress_table(table: QTextTable) -> None:
     form = table.format()
     form.setWidth(QTextLength(QTextLength.Type.PercentageLength, 100))
     form.setBorderCollapse(True)
+    form.setBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
+    form.setBorder(1)
     form.setBorderBrush(QColor(theme().colours.edge))
     form.setCellPadding(5)
     form.setTopMargin(6)
