@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 TOOLS = {
     "line": ("Measure along a &line", "L", "Draw a line, for its profile with error bars"),
     "rectangle": ("Measure a rec&tangle", "M", "Draw a rectangle, for its mean, sum or area with error bars"),
-    "ellipse": ("Measure an elli&pse", "O", "Draw an ellipse, for its mean, sum or area with error bars"),
+    "ellipse": ("Mea&sure an ellipse", "O", "Draw an ellipse, for its mean, sum or area with error bars"),
 }
 FLOAT_FORMATS = {kind: ends for kind, ends in FORMATS.items() if ends[0].endswith((".tif", ".zarr"))}
 
@@ -81,7 +81,7 @@ class Measuring(QObject):
         )
         self.export_table = commands.add(
             "Export",
-            "The measure&ments as CSV…",
+            "The measurements as &CSV…",
             self._export_table,
             when=lambda: self.readings.complete and not self._lane.busy,
         )

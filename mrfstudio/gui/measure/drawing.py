@@ -5,7 +5,7 @@ from itertools import count
 from PySide6.QtCore import QObject, Signal
 
 from mrfstudio.gui.studio import Studio
-from mrfstudio.restore.measurement.shapes import Shape
+from mrfstudio.restore.measurement.shapes import MAX_SHAPES, Shape
 
 
 class Drawing(QObject):
@@ -16,9 +16,9 @@ class Drawing(QObject):
 
     def __init__(self, studio: Studio) -> None:
         super().__init__(studio)
-        self._document = studio.document
+        self._studio, self._document = studio, studio.document
         self.shapes: tuple[Shape, ...] = ()
-        self._settled = self.shapes
+        self._settled: tuple[Shape, ...] = ()
         self.index: int | None = None
         self.line_width = 1
         """For the next line."""
@@ -27,6 +27,12 @@ class Drawing(QObject):
     @property
     def selected(self) -> Shape | None:
         return None if self.index is None else self.shapes[self.index]
+
+    def has_room(self) -> bool:
+        """If not, the user is told."""
+        if len(self.shapes) >= MAX_SHAPES:
+            self._studio.notify(f"An image takes at most {MAX_SHAPES} lines and regions. Delete some first.")
+        return len(self.shapes) < MAX_SHAPES
 
     def free_name(self, kind: str) -> str:
         taken = {shape.name for shape in self.shapes}

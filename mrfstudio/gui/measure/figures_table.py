@@ -50,6 +50,10 @@ def rounded(value: float, margin: float) -> str:
     return f"{value:.{min(max(decimals + math.floor(math.log10(abs(value) or margin)), 1), 9)}e}"
 
 
+def _size(area: float) -> str:
+    return rounded(area, 10) if area >= 1000 else number(area, 4)
+
+
 def _entries(index: int, shape: Shape, reading: Reading, waiting: str) -> Iterator[Entry]:
     if not reading.measurements:
         yield Entry(index, (shape.name, "", waiting, "", "", "", ""), True)
@@ -75,7 +79,7 @@ def _entries(index: int, shape: Shape, reading: Reading, waiting: str) -> Iterat
                 value,
                 f"{low} to {high}",
                 f"{raw} ± {raw_margin}" if estimate.raw_margin > 0 else raw,
-                size or f"{number(measurement.size, 4)} {measurement.unit}",
+                size or f"{_size(measurement.size)} {measurement.unit}",
             )
             yield Entry(index, cells, reading.stale, first)
             first = False
@@ -151,7 +155,7 @@ class FiguresTable(QTableView):
         self.figures = Figures(self, drawing, readings)
         self.setModel(self.figures)
         having(self, showGrid=False, wordWrap=False, tabKeyNavigation=False, accessibleName="Measurements")
-        self.setStyleSheet("QTableView { border: 0; background: transparent; }")
+        self.setStyleSheet("QTableView { border: 0; outline: 0; background: transparent; }")
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.setEditTriggers(QTableView.EditTrigger.DoubleClicked | QTableView.EditTrigger.EditKeyPressed)

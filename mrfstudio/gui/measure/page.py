@@ -51,7 +51,10 @@ class MeasurePage(Page):
         measuring.remove.setIconText("Delete")
         measuring.export_table.setIconText("Save CSV")
         buttons = (tool(action) for action in (measuring.remove, measuring.export_table))
-        self.controls = framed(row(label("Interval", "muted"), self.level, *buttons, spacing=4))
+        working = label(role="muted")
+        working.setContentsMargins(0, 0, 10, 0)
+        self._readings.progressed.connect(working.setText)
+        self.controls = framed(row(working, label("Interval", "muted"), self.level, *buttons, spacing=4))
         self._readings.changed.connect(self.refresh_if_shown)
         for action in measuring.tools.values():
             action.toggled.connect(self.refresh_if_shown)
@@ -95,8 +98,8 @@ class MeasurePage(Page):
 
     def _show_note(self) -> None:
         document, notes = self.document, []
-        if document.shown is not document.whole_run or not document.is_current(document.whole_run):
-            notes.append("These figures are of the last whole run, not of the present settings.")
+        if (run := document.whole_run) and (document.shown is not run or not document.is_current(run)):
+            notes.append(f"These figures are of run {run.number}, not of the present settings.")
         for shape in self._drawing.shapes:
             reading = self._readings.of(shape)
             own = [reading.problem, *(note for one in reading.measurements for note in one.notes)]

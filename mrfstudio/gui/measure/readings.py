@@ -1,5 +1,6 @@
 """Keeps the figures of every shape up to date for the plane on view, working in a lane."""
 
+import time
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from mrfstudio.restore.result import Result
 
 MOST_KEPT = 2000
+PATIENCE = 0.3  # seconds
 Position = tuple[tuple[str, int], ...]
 Question = tuple[Shape, tuple[Position, ...], float]
 """A shape without its name, the plane in each channel on view, and the level."""
@@ -38,6 +40,8 @@ class Reading:
 
 class Readings(QObject):
     changed = Signal()
+    progressed = Signal(str)
+    """How far slow work has come, in words; empty when there is none."""
 
     def __init__(self, studio: Studio, drawing: Drawing) -> None:
         super().__init__(studio)
@@ -49,6 +53,7 @@ class Readings(QObject):
         self._asked: Question | None = None
         self._awake = False
         drawing.changed.connect(self._refresh)
+        self._lane.settled.connect(lambda: self.progressed.emit(""))
         self._document.listen(self._refresh, Topic.RUNS, Topic.POSITION, Topic.LOOK, Topic.RECIPE, Topic.MASK)
 
     def set_awake(self, awake: bool) -> None:
@@ -97,9 +102,9 @@ class Readings(QObject):
         channels = [channel for channel in shown if channel not in resolved.skip] or shown
         coloured = sizes.get("S", 1) >= 3 and not resolved.means and len(resolved.noise or "RGB") > 1
         return tuple(
-            tuple({**document.at, "C": channel, "S": colour}.items())
+            tuple({**document.at, "C": channel, **colour}.items())
             for channel in channels
-            for colour in range(3 if coloured else 1)
+            for colour in ([{"S": index} for index in range(3)] if coloured else [{}])
         )
 
     def _refresh(self) -> None:
@@ -139,14 +144,24 @@ class Readings(QObject):
 
         shape, positions, level = question
 
-        def unwanted(_: float) -> bool:
+        lines = [shape] * len(positions) if isinstance(shape, Line) else []
+        next_report = time.monotonic() + PATIENCE
+
+        def unwanted(task: int, share: float) -> bool:
+            nonlocal next_report
+            if time.monotonic() > next_report:
+                next_report = time.monotonic() + PATIENCE
+                self.progressed.emit(
+                    f"Measuring: {100 * (task + share) / (len(positions) + len(lines)):.0f} %"
+                )
             return self._lane.cancelled
 
-        ats = [dict(position) for position in positions]
-        measurements = tuple(measure(result, shape, at, level=level, progress=unwanted) for at in ats)
+        measurements = tuple(
+            measure(result, shape, dict(at), level=level, progress=partial(unwanted, task))
+            for task, at in enumerate(positions)
+        )
         profiles = tuple(
-            profile(result, shape, at, level=level, progress=unwanted)
-            for at in ats
-            if isinstance(shape, Line)
+            profile(result, line, dict(at), level=level, progress=partial(unwanted, task))
+            for task, (line, at) in enumerate(zip(lines, positions, strict=False), len(positions))
         )
         return Reading(measurements, tuple(tuple(rows_of(one)) for one in measurements), profiles)

@@ -10,9 +10,9 @@ from mrfstudio.gui.camera import Camera
 from mrfstudio.gui.canvas import Canvas
 from mrfstudio.gui.measure.drawing import Drawing
 from mrfstudio.gui.measure.outlines import ends, handles, moved, outline, pixel_under, stretched
-from mrfstudio.restore.measurement.shapes import MAX_SHAPES, Ellipse, Line, Rectangle, Shape
+from mrfstudio.restore.measurement.shapes import Ellipse, Line, Rectangle, Shape
 
-INK, SELECTED, SHADOW = QColor("#4fd8e8"), QColor("#ffffff"), QColor(0, 0, 0, 170)
+INK, SELECTED, SHADOW = QColor("#ff9447"), QColor("#ffffff"), QColor(0, 0, 0, 170)
 GRIP = 6
 """How near, on the screen, counts as on a handle or an outline."""
 Cursor = Qt.CursorShape
@@ -91,7 +91,7 @@ class Sheet(QWidget):
         return False
 
     def _hit(self, point: QPointF) -> tuple[int | None, int | None]:
-        """The shape that a drag from here would change, and which handle of it, if any."""
+        """The shape that is here, and which handle of it, if any."""
         drawing, camera = self._drawing, self._camera
         for number, grip in enumerate(handles(drawing.selected, camera) if drawing.selected else ()):
             if (grip - point).manhattanLength() <= 1.5 * GRIP:
@@ -100,18 +100,21 @@ class Sheet(QWidget):
         for index, shape in reversed(list(enumerate(drawing.shapes))):
             if wide.createStroke(outline(shape, camera)).contains(point):
                 return index, None
-        # Inside a region of another kind than the tool's, a drag draws: a line across a cell, say.
         chosen = drawing.selected
         held = chosen and chosen.kind == self.kind and outline(chosen, camera).contains(point)
         return drawing.index if held else None, None
+
+    def _grabs(self, index: int, handle: int | None) -> bool:
+        """A click selects any shape, but a drag from one of another kind draws: a line across a cell, say."""
+        return handle is not None or self._drawing.shapes[index].kind == self.kind
 
     def _press(self, point: QPointF) -> None:
         drawing, start = self._drawing, pixel_under(point, self._camera)
         self._pressed, self._moving = point, False
         index, handle = self._hit(point)
         drawing.select(index)
-        if index is None:
-            if len(drawing.shapes) < MAX_SHAPES:
+        if index is None or not self._grabs(index, handle):
+            if drawing.has_room():
                 new = self._new_shape()
                 self._dragging = len(drawing.shapes), lambda to, even: stretched(new, start, to, even, False)
             return
@@ -126,14 +129,16 @@ class Sheet(QWidget):
         name = self._drawing.free_name(self.kind)
         if self.kind == "line":
             return Line(0, 0, 0, 0, width=self._drawing.line_width, name=name)
-        return (Ellipse if self.kind == "ellipse" else Rectangle)(0, 0, 1, 1, name=name)
+        return (Ellipse if self.kind == "ellipse" else Rectangle)(x=0, y=0, width=1, height=1, name=name)
 
     def _move(self, event: QMouseEvent) -> None:
         point = event.position()
         if self._dragging is None:
             index, handle = self._hit(point)
             held = Cursor.SizeAllCursor if handle is None else Cursor.PointingHandCursor
-            self._canvas.setCursor(Cursor.CrossCursor if index is None else held)
+            self._canvas.setCursor(
+                held if index is not None and self._grabs(index, handle) else Cursor.CrossCursor
+            )
             return
         self._moving |= (point - self._pressed).manhattanLength() > 4
         if self._moving:

@@ -8,6 +8,7 @@ can lower, and the rim of a region is as sure as the picture is flat there.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy import fft
@@ -47,26 +48,27 @@ class Budget:
         return Budget(*(getattr(self, name) + value for name, value in vars(other).items()))
 
 
+def _spectra(correlation: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """On a periodic grid: those of the errors for each length and then in a hole, and their covariances."""
+    noise, reach = np.zeros(shape), len(correlation) // 2
+    lags = np.arange(-reach, reach + 1)
+    noise[np.ix_(lags, lags)] = correlation
+    down, across = fft.fftfreq(shape[0])[:, None], fft.rfftfreq(shape[1])
+    bend = 4 * np.sin(np.pi * down) ** 2 + 4 * np.sin(np.pi * across) ** 2
+    power = np.maximum(fft.rfft2(noise).real, 0)
+    errors = [power / (1 + length**2 * bend) for length in LENGTHS]
+    spectra = np.array([*errors, (1 + HOLE_LENGTH**2 * bend) ** -1.5], np.float32)
+    covariances = fft.irfft2(spectra, shape)
+    for unit in (spectra, covariances):
+        unit[-2:] /= covariances[-2:, :1, :1].copy()
+    return spectra, covariances
+
+
 class Covariance:
     """`correlation` is the noise's, with lag zero in the middle."""
 
     def __init__(self, correlation: np.ndarray) -> None:
-        self._correlation = correlation
-
-    def _spectra(self, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-        """On a periodic grid: those of the errors for each length and then in a hole, and their covariances."""
-        noise, reach = np.zeros(shape), len(self._correlation) // 2
-        lags = np.arange(-reach, reach + 1)
-        noise[np.ix_(lags, lags)] = self._correlation
-        down, across = fft.fftfreq(shape[0])[:, None], fft.rfftfreq(shape[1])
-        bend = 4 * np.sin(np.pi * down) ** 2 + 4 * np.sin(np.pi * across) ** 2
-        power = np.maximum(fft.rfft2(noise).real, 0)
-        errors = [power / (1 + length**2 * bend) for length in LENGTHS]
-        spectra = np.array([*errors, (1 + HOLE_LENGTH**2 * bend) ** -1.5], np.float32)
-        covariances = fft.irfft2(spectra, shape)
-        for unit in (spectra, covariances):
-            unit[-2:] /= covariances[-2:, :1, :1].copy()
-        return spectra, covariances
+        self._spectra = lru_cache(2)(partial(_spectra, correlation))
 
     def of_region(self, weights: np.ndarray, pixels: Pixels) -> Budget:
         """Of one sum over a box."""

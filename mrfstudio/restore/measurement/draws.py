@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mrfstudio.fields.models import MODELS, OPTIMISERS
 from mrfstudio.restore.job import Job
 from mrfstudio.restore.measurement.plane import Plane, widened
 from mrfstudio.restore.pieces import PAIRWISE_MARGIN, PAIRWISE_PLANES
@@ -33,8 +34,9 @@ def draws(plane: Plane, rows: slice, columns: slice) -> Iterator[np.ndarray | No
     pixels, mask = np.array(result.source.data[index]), plane.arrangement.mask
     whole = all(outer[axis] == slice(0, sizes[axis]) for axis in result.source.plane_axes)
 
-    sampler = recipe.sampler if recipe.sampler in ("gibbs", "metropolis", "swendsen-wang") else None
-    sampler = sampler or ("metropolis" if recipe.levels else "gibbs")
+    sampler = str(recipe.sampler)
+    if sampler in OPTIMISERS:
+        sampler = "metropolis" if recipe.levels else MODELS[recipe.model].samplers[0]
     apart = int(np.clip(MOST_SWEEPS * SITES // pixels.size, FEWEST_SWEEPS, MOST_SWEEPS))
     apart *= 3 if sampler == "metropolis" else 1
     sweeps = (BURN_IN + DRAWS) * apart
@@ -63,5 +65,5 @@ def draws(plane: Plane, rows: slice, columns: slice) -> Iterator[np.ndarray | No
             if taken <= BURN_IN:
                 yield None
                 continue
-            frame = job.frame("sample", *(inner[axis] for axis in result.source.plane_axes), at)
+            frame = job.frame("sample", inner[plane.arrangement.rows], inner[plane.arrangement.columns], at)
             yield np.moveaxis(np.atleast_3d(frame), 2, 0)[: plane.arrangement.colours].astype(float)

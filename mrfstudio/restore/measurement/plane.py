@@ -60,13 +60,16 @@ class Plane:
             raise SettingError("This run was stopped early, so it has no error bars. Let it finish.")
         image = result.source
         self.result, self.arrangement = result, Arrangement(image, result.missing)
+        self.file = image.path.name if image.path else ""
         self.shape = self.arrangement.shape[1:]
         self.labels = MODELS[result.resolved.model].labels
         sizes = {axis: self.arrangement.sizes[axis] for axis in self.arrangement.others}
         colours = self.arrangement.colours
-        if self.labels and isinstance(at, Mapping | None):
-            at = {"S": 0, **(at or {})}  # a class is the same in every colour
-        self.at = _checked_position(at, sizes | ({"S": colours} if colours > 1 else {}))
+        # A class is the same in every colour, and so is grey that was stored as colour.
+        alike = self.labels or len(result.resolved.noise or COLOUR_NAMES) == 1
+        if colours > 1 and (not alike or (isinstance(at, Mapping) and {"S", "s"} & {*at})):
+            sizes["S"] = colours
+        self.at = _checked_position(at, sizes)
         self.channel, self.colour = self.at.get("C", 0), self.at.get("S", 0)
         if self.channel in result.resolved.skip:
             raise SettingError(f"{self.name or 'This channel'} was left as it is, so it has no error bars.")
@@ -123,7 +126,7 @@ class Plane:
         return Pixels(raw, restored, std, np.sqrt(self.noise.variance(restored)), filled | np.isnan(raw))
 
     def _impulses(self, rows: slice, columns: slice) -> np.ndarray:
-        if self.recipe.domain != "stabilised" or not (self.noise.salt_and_pepper or self.noise.fill_hot):
+        if self.recipe.domain == "pixels" or not (self.noise.salt_and_pepper or self.noise.fill_hot):
             return np.zeros((1, 1), bool)
         outer, inner = zip(*map(widened, (rows, columns), [IMPULSE_MARGIN] * 2, self.shape), strict=True)
         raw = self.raw(*outer)[self.colour][None, None]

@@ -20,6 +20,7 @@ STRETCH = 96
 class Profile:
     """An array each, with an item for every point. The band holds each point's truth, not all at once."""
 
+    image: str
     line: Line
     at: Mapping[str, int]
     channel: str
@@ -59,7 +60,9 @@ def profile(
         line.length(plane.pixel) or 1
     )
     distance = (points - (line.y0, line.x0)) * plane.pixel @ heading
-    return Profile(line, plane.at, plane.name, level, plane.unit, distance, *np.concatenate(bands, axis=1))
+    return Profile(
+        plane.file, line, plane.at, plane.name, level, plane.unit, distance, *np.concatenate(bands, axis=1)
+    )
 
 
 def _band(

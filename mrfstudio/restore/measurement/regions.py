@@ -19,7 +19,8 @@ from mrfstudio.restore.result import Result
 BANDS_KEPT = 7
 """Rows over which banding varies too slowly to be told from the picture, and so stays in the result."""
 SATURATED = "Saturated pixels hide the true brightness, which may be higher."
-FILLED = "Some pixels were missing, and were filled in."
+FILLED = "Some pixels were missing or spoilt, and were filled in."
+TRUSTED = "The noise was not measured: the interval rests on the trust in the data, β, that was given."
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Measurement:
+    image: str
+    """The name of its file, if it has one."""
     shape: Shape | None
     """None for a mask."""
     at: Mapping[str, int]
@@ -90,12 +93,10 @@ def measure(
     tiles = tiles_of(region, plane.shape)
     count, one = sum(int(tile.inside.sum()) for tile in tiles), plane.pixel[0] * plane.pixel[1]
     shape = region if isinstance(region, Shape) else None
-    found = Measurement(shape, plane.at, plane.name, level, count, count * one, f"{plane.unit}²")
+    found = Measurement(plane.file, shape, plane.at, plane.name, level, count, count * one, f"{plane.unit}²")
     if plane.labels:
         areas = {value: area.times(one) for value, area in _areas(plane, tiles, reach, progress).items()}
-        at = {axis: index for axis, index in plane.at.items() if axis != "S"}
-        channel = plane.name.rpartition(", ")[0] if "S" in plane.at else plane.name
-        return replace(found, at=at, channel=channel, areas=areas)
+        return replace(found, areas=areas)
     total, known, notes = _sum(plane, tiles, count, level, progress)
     mean = total.times(1 / count)
     if known < count:
@@ -109,7 +110,7 @@ def _sum(
     plane: Plane, tiles: list[Tile], count: int, level: float, progress: Watcher | None
 ) -> tuple[Estimate, int, tuple[str, ...]]:
     """Also how many raw pixels were known, and what the user should hear."""
-    budget, value, raw, known, saturated = Budget(), 0.0, 0.0, 0, False
+    budget, value, raw, known, filled, saturated = Budget(), 0.0, 0.0, 0, 0, False
     departures = np.zeros(DRAWS)
     in_rows, in_columns = (np.zeros(size) for size in plane.shape)
     for part, (rows, columns, inside) in enumerate(tiles):
@@ -125,19 +126,18 @@ def _sum(
         budget += plane.covariance.of_region(inside.astype(float), pixels)
         seen = pixels.raw[inside & ~np.isnan(pixels.raw)]
         value, raw, known = value + pixels.restored[inside].sum(), raw + seen.sum(), known + seen.size
+        filled += int(np.count_nonzero(pixels.filled & inside))
         saturated |= bool(((pixels.raw == plane.noise.ceiling) & inside & ~pixels.filled).any())
         in_rows[rows] += inside.sum(axis=1)
         in_columns[columns] += inside.sum(axis=0)
     budget += _banding(in_rows, plane.noise.row_banding) + _banding(in_columns, plane.noise.column_banding)
     # A pairwise field takes the noise to be white, so where it is not, the draws alone are too sure.
     error = max(float(budget.posterior), float(np.mean(departures**2))) ** 0.5
-    figures = (
-        value,
-        *_interval(value, error, budget, count, level),
-        raw,
-        reach_of(level) * np.sqrt(budget.raw),
-    )
-    return Estimate(*map(float, figures)), known, (SATURATED,) * saturated + (FILLED,) * (known < count)
+    # Impulses are part of the raw figure, and follow no normal law.
+    raw_margin = reach_of(level) * np.sqrt(budget.raw) if known + filled == count else np.nan
+    figures = value, *_interval(value, error, budget, count, level), raw, raw_margin
+    notes = {SATURATED: saturated, FILLED: filled, TRUSTED: not plane.recipe.noise}
+    return Estimate(*map(float, figures)), known, tuple(note for note, holds in notes.items() if holds)
 
 
 def _interval(value: float, error: float, budget: Budget, count: int, level: float) -> tuple[float, float]:
@@ -180,7 +180,7 @@ def _areas(plane: Plane, tiles: list[Tile], reach: float, progress: Watcher | No
             restored = plane.read(plane.result.image, rows, columns)
             values += counted(nearest(restored[:, inside].astype(float), palette))
         seen = plane.raw(rows, columns)[:, inside]
-        raw += np.nan if np.isnan(seen).any() else counted(nearest(seen, palette))
+        raw += counted(nearest(seen, palette)) + (np.nan if np.isnan(seen).any() else 0)
     margin = np.ceil(reach * np.sqrt(np.mean((drawn - values) ** 2, axis=0)))
     low, high = (np.clip(values + side * margin, 0, values.sum()) for side in (-1, 1))
     areas: dict[Any, Estimate] = {}

@@ -12,7 +12,7 @@ from mrfstudio.fields.declared import Declared, refusal
 
 TILE = 512
 MAX_WIDTH = 51
-MAX_SHAPES = 1000
+MAX_SHAPES = 500
 MAX_NAME = 200
 Coordinate = Annotated[int, Field(ge=-(10**6), le=10**6)]
 Length = Annotated[int, Field(ge=1, le=2 * 10**6)]
@@ -69,15 +69,16 @@ class Line(Declared):
         return float(np.hypot((self.y1 - self.y0) * pixel[0], (self.x1 - self.x0) * pixel[1]))
 
     def tiles(self, plane: tuple[int, int]) -> Iterator[Tile]:
+        """Only those along the line: the box around a long diagonal is most of the image."""
         pixels = (self.points(plane)[:, None] + self.across()).reshape(-1, 2)
-        if not len(pixels):
-            return
-        (top, left), (bottom, right) = pixels.min(axis=0).tolist(), (pixels.max(axis=0) + 1).tolist()
-        for rows, columns in _boxes(top, bottom, left, right, plane):
-            inside = np.zeros((rows.stop - rows.start, columns.stop - columns.start), bool)
-            local = pixels - (rows.start, columns.start)
-            inside[*local[((local >= 0) & (local < inside.shape)).all(axis=1)].T] = True
-            yield Tile(rows, columns, inside)
+        pixels = pixels[((pixels >= 0) & (pixels < plane)).all(axis=1)]
+        along = pixels[:, int(abs(self.x1 - self.x0) > abs(self.y1 - self.y0))]
+        for stretch in _stretches(along.min(), along.max() + 1, max(plane)) if len(along) else ():
+            own = pixels[(along >= stretch.start) & (along < stretch.stop)]
+            first, last = own.min(axis=0), own.max(axis=0)
+            inside = np.zeros(last - first + 1, bool)
+            inside[*(own - first).T] = True
+            yield Tile(slice(int(first[0]), int(last[0]) + 1), slice(int(first[1]), int(last[1]) + 1), inside)
 
 
 class Boxed(Declared):
@@ -141,6 +142,11 @@ def tiles_of(region: Any, plane: tuple[int, int]) -> list[Tile]:
         rows, columns = (np.flatnonzero(mask.any(axis=axis)).tolist() for axis in (1, 0))
         boxes = _boxes(rows[0], rows[-1] + 1, columns[0], columns[-1] + 1, plane) if rows else []
         tiles = (Tile(*box, mask[box] != 0) for box in boxes)
-    if held := [tile for tile in tiles if tile.inside.any()]:
+    # Full tiles need no memory, so a region of any size holds only its rim.
+    full = (
+        tile._replace(inside=np.broadcast_to(True, tile.inside.shape)) if tile.inside.all() else tile
+        for tile in tiles
+    )
+    if held := [tile for tile in full if tile.inside.any()]:
         return held
     raise ImageError("The region holds no pixel of the image.")

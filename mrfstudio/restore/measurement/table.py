@@ -11,7 +11,7 @@ from mrfstudio.files import replacing
 from mrfstudio.restore.batch.report import as_text
 from mrfstudio.restore.measurement.profiles import Profile
 from mrfstudio.restore.measurement.regions import Estimate, Measurement
-from mrfstudio.restore.measurement.shapes import Shape
+from mrfstudio.restore.measurement.shapes import Line, Shape
 
 FIGURES = ("quantity", "distance", "value", "low", "high", "raw", "raw_margin", "unit", "level", "pixels")
 
@@ -29,7 +29,10 @@ def rows_of(measurement: Measurement) -> Iterator[Row]:
     for value, area in measurement.areas.items():
         if area.high or area.raw > 0:
             name = " ".join(f"{part:.5g}" for part in (value if isinstance(value, tuple) else [value]))
-            yield Row(f"Area of {name}", area, measurement.unit)
+            if isinstance(measurement.shape, Line):
+                yield Row(f"Share with value {name}", area.times(100 / measurement.size), "%")
+            else:
+                yield Row(f"Area with value {name}", area, measurement.unit)
 
 
 def _described(shape: Shape | None, number: int) -> dict[str, Any]:
@@ -42,7 +45,7 @@ def _described(shape: Shape | None, number: int) -> dict[str, Any]:
 def _records(item: Measurement | Profile, number: int) -> Iterator[dict[str, Any]]:
     if not isinstance(item, Measurement | Profile):
         raise SettingError("Only what measure and profile return can be saved as measurements.")
-    shared = {**item.at, "channel": item.channel, "level": item.level}
+    shared = {**item.at, "image": item.image, "channel": item.channel, "level": item.level}
     if isinstance(item, Profile):
         shared |= _described(item.line, number) | {"quantity": "Profile", "unit": item.unit}
         names = ("distance", "value", "low", "high", "raw")
@@ -72,6 +75,7 @@ def save_measurements(
     records = [record for number, item in enumerate(items, 1) for record in _records(item, number)]
     axes = dict.fromkeys(axis for item in items for axis in item.at)
     order = [
+        "image",
         "name",
         "channel",
         *axes,

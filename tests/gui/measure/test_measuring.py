@@ -59,16 +59,16 @@ def test_shapes_are_moved_resized_deleted_and_undone(user, grainy):
     assert shapes(user) == [Ellipse(65, 15, 31, 21, name="Ellipse 1")]
     draw(user, "ellipse", (65, 15), (50, 5))
     assert shapes(user) == [Ellipse(50, 5, 46, 31, name="Ellipse 1")]
-    draw(user, "line", (70, 20), (20, 60))
+    draw(user, "line", (50, 20), (20, 60))
     draw(user, "line", (20, 60), (10, 40))
     draw(user, "line", (30, 65), (30, 65))
-    assert shapes(user)[1:] == [Line(70, 20, 10, 40, name="Line 1")]
-    draw(user, "line", (40, 30), (40, 30))
+    assert shapes(user)[1:] == [Line(50, 20, 10, 40, name="Line 1")]
+    draw(user, "line", (30, 30), (30, 30))
     user.space.measuring.remove.trigger()
     assert len(shapes(user)) == 1
     user.command("undo")
     user.command("undo")
-    assert shapes(user)[1:] == [Line(70, 20, 20, 60, name="Line 1")]
+    assert shapes(user)[1:] == [Line(50, 20, 20, 60, name="Line 1")]
     assert (user.document.mask.count, user.document.region) == (0, None)
 
 
@@ -122,7 +122,7 @@ def test_labels_give_areas_and_an_average_is_offered_for_their_map(user, flipped
     user.open(flipped)
     result = user.denoise()
     page = draw(user, "rectangle", (0, 0), (95, 71))
-    assert [row[2] for row in cells(page)] == ["Area of 0, px²", "Area of 255, px²"]
+    assert [row[2] for row in cells(page)] == ["Area with value 0, px²", "Area with value 255, px²"]
     assert int(cells(page)[1][RESULT]) == np.count_nonzero(result.image)
     user.space.measuring.export_uncertainty.trigger()
     user.click(user.window.banner.offer)

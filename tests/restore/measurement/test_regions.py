@@ -221,6 +221,19 @@ def test_what_lies_under_the_mask_is_not_believed(model):
     assert margin(intact.mean) < margin(masked.mean) < 30
 
 
+def test_salt_and_pepper_spoils_only_the_raw_figure():
+    y = noisy(scene(64) / 2, 5).clip(1, 254).astype(np.uint8)
+    spoilt = np.where(np.random.default_rng(0).random(y.shape) < 0.05, 255, y).astype(np.uint8)
+    found = measure(mrfstudio.denoise(spoilt), Rectangle(8, 8, 32, 32))
+    assert found.mean.value - 2 < found.mean.low < found.mean.high < found.mean.value + 2 < found.mean.raw
+    assert (found.notes, np.isnan(found.mean.raw_margin)) == ((FILLED,), True)
+
+
+def test_grey_that_was_stored_as_colour_is_one_channel():
+    found = measure(mrfstudio.denoise(np.dstack([noisy(scene(48))] * 3)), Rectangle(4, 4, 20, 20))
+    assert (found.channel, found.mean.raw_margin) == ("", pytest.approx(REACH, rel=0.1))
+
+
 def test_saturation_is_pointed_out():
     y = np.minimum(noisy(scene(48), 5), 130)
     restored = mrfstudio.denoise(y, noise=Noise(sigma=5, read=5, ceiling=130))
