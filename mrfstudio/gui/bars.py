@@ -1,7 +1,7 @@
 """The strips around the panes: the toolbar, the tools for looking, and the banner."""
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QResizeEvent
 from PySide6.QtWidgets import QFrame, QSizePolicy, QToolBar, QWidget
 
 from mrfstudio.fields.models import AUTO_SUMMARY, MODELS
@@ -41,7 +41,7 @@ class MainBar(QToolBar):
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self._document, self._runner, self._commands = studio.document, runner, commands
         commands.denoise.setIcon(icon("play", "white"))
-        self.addActions([commands.open, commands.gallery, batch, commands.save])
+        self.addActions([commands.open, commands.gallery, commands.save])
         self.addSeparator()
         self.addActions([commands.denoise, commands.pause, commands.step, commands.stop])
         restyle(self.widgetForAction(commands.denoise), "role", "primary")
@@ -65,9 +65,17 @@ class MainBar(QToolBar):
         self.addWidget(self._controls)
         self.ensurePolished()
         self.setMinimumWidth(self.sizeHint().width() + self._controls.minimumSizeHint().width())
+        self.batch = tool(batch, text=True)
+        self._batch_place = self.insertWidget(commands.save, self.batch)
         runner.pace_changed.connect(self._refresh)
         self._document.listen(self._refresh, Topic.RECIPE, Topic.PLAN, Topic.PHASE)
         self._refresh()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """On a narrow screen, the batch is only in the File menu."""
+        self._batch_place.setVisible(self.width() > self.minimumWidth() + self.batch.sizeHint().width())
+        if layout := self.layout():
+            layout.activate()
 
     def _chosen_model(self) -> str:
         return "document" if self._document.recipe.preset == "document" else self._document.recipe.model

@@ -181,3 +181,8 @@ def test_an_interruption_while_saving_leaves_no_half_file(cli, number):
     ran = subprocess.run([sys.executable, "-c", INTERRUPTED, *line.split()], capture_output=True, text=True)
     assert (ran.returncode, ran.stderr) == (130, "Stopped.\n")
     assert files() == ["cells.tif"]
+
+
+def test_a_batch_saves_uncertainty_maps_in_a_folder_of_their_own(cli):
+    assert cli("denoise cells.tif -o out --uncertainty").status == 0
+    assert read("out/mrfstudio-uncertainty/cells.tif").data.dtype == "float32"

@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from contextlib import closing
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QCoreApplication, QObject, QTimer, Signal
 
 from mrfstudio.gui.lanes import Lane
 from mrfstudio.restore.batch.events import Estimate, Event, Outcome, Working
@@ -48,6 +48,8 @@ class Session(QObject):
         self._post.timeout.connect(self._deliver)
         self.started = False
         """The user has pressed Start, and the batch has not ended."""
+        if application := QCoreApplication.instance():
+            application.aboutToQuit.connect(self.stop)  # A waiting thread would keep the process alive.
 
     @property
     def active(self) -> bool:

@@ -65,8 +65,8 @@ class QueueWindow(QMainWindow):
         self.detail.open_wanted.connect(self._open)
         self._key("Ctrl+O", self.add_files.click)
         self._key("Del; Backspace", self.remove.click)
-        self._key("Ctrl+Return; F5", lambda: self.session.started or self.footer.go.click())
-        self._key("Esc", lambda: self.session.started and self.footer.go.click())
+        self._key("Ctrl+Return; F5", lambda: None if self.session.started else self.footer.go.click())
+        self._key("Esc", lambda: self.footer.go.click() if self.session.started else None)
         self._key("Ctrl+W", self.close)
         self.resize(QSize(1240, 760).boundedTo(self.screen().availableSize() * 0.96))
         self._on_change()
@@ -117,11 +117,12 @@ class QueueWindow(QMainWindow):
         for recipe in (path for path in paths if path.suffix.lower() == ".json"):
             self.options.load_recipe(recipe)
         if images := [path.absolute() for path in paths if path.suffix.lower() != ".json"]:
-            new = [path for path in dict.fromkeys(images) if path not in self._inputs]
+            known = set(self._inputs)
+            new = [path for path in dict.fromkeys(images) if path not in known]
             self._inputs += new
             if not any(outcome.saved for outcome in self._rows.outcomes):
                 self.options.suggest(self._inputs)
-            again = {path.resolve() for path in images}
+            again = {path.resolve() for path in images if self._left_out}
             self._left_out = {
                 pair for pair in self._left_out if again.isdisjoint((pair[0], *pair[0].parents))
             }
@@ -284,7 +285,10 @@ class QueueWindow(QMainWindow):
         report, outcomes = self.report, self._rows.outcomes
         self.footer.offer(self._folder if any(outcome.saved for outcome in outcomes) else None)
         if error or not report:
-            self.footer.say("The batch cannot run as it is", wording.tally(outcomes) * self._listed)
+            headline = (
+                "Choose where the new results go" if isinstance(error, OtherSettingsError) else "Not finished"
+            )
+            self.footer.say(headline, wording.tally(outcomes) * self._listed)
             self._refresh("Try again", primary=False)
             self._complain(error or Error("The batch ended without a report."))
         elif not report.complete:
@@ -296,6 +300,8 @@ class QueueWindow(QMainWindow):
             self._refresh("Try again" if report.failed else "", primary=False)
             self._studio.said.emit(f"The batch has finished: {wording.tally(outcomes)}")
             QApplication.alert(self)
+        if self.isHidden():
+            self._studio.notify(f"The batch has ended: {wording.tally(outcomes)}.", ("Show it", self.show))
 
     # What is shown
 

@@ -65,7 +65,7 @@ def noise_of(outcome: Outcome) -> str:
 
 def facts_of(outcome: Outcome) -> str:
     model = MODELS.get(outcome.model)
-    return f"Noise {noise_of(outcome)} · {model.title}" if model and outcome.noise else ""
+    return f"Noise {noise_of(outcome)} · {model.title.partition(' (')[0]}" if model and outcome.noise else ""
 
 
 def other_settings(recipe: Recipe) -> str:

@@ -43,11 +43,11 @@ def with_outliers(outcomes: Sequence[Outcome]) -> list[Outcome]:
         logs = np.log(np.maximum(levels, 1e-3 * levels.max(0) + 1e-300))
         distance = np.abs(logs - np.median(logs, 0))
         limit = np.maximum(DEVIATIONS * 1.4826 * np.median(distance, 0), np.log(LEAST_RATIO))
-        medians = np.median(levels, 0)
-        for row, channel in np.argwhere(distance > limit):
-            where = f" in channel {channel}" * (channels > 1)
-            own, median = figures([levels[row, channel]]), figures([medians[channel]])
-            flags[measured[row]].append(f"noise {own}{where}, where the median is {median}")
+        medians = np.median(levels, 0).tolist()
+        for row in np.flatnonzero((distance > limit).any(1)):
+            flags[measured[row]].append(
+                f"noise {figures(levels[row])}, where the median is {figures(medians)}"
+            )
     return [replace(outcome, outlier="; ".join(own)) for outcome, own in zip(outcomes, flags, strict=True)]
 
 

@@ -19,6 +19,7 @@ from pydantic import (
 
 from mrfstudio.files import Image
 from mrfstudio.restore.convergence import ENERGY, Convergence
+from mrfstudio.restore.measurement.shapes import shapes_from
 from mrfstudio.restore.recipe import Recipe
 from mrfstudio.restore.result import Result
 from mrfstudio.sampling.trace import Trace
@@ -198,9 +199,10 @@ class Project(Part):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        shapes_from(list(self.shapes))
         like = Image.from_array(np.broadcast_to(np.uint8(0), self.shape), self.axes)
         rows, columns = (like.sizes[axis] for axis in like.plane_axes)
-        images = [self.picture and self.picture.pixels, self.clean]
+        images = [self.picture.pixels if self.picture else None, self.clean]
         images += [pixels for run in self.runs for pixels in (run.image, run.std)]
         paints = filter(None, (self.mask, *(run.missing for run in self.runs)))
         region = self.region or Region(top=0, left=0, height=1, width=1)

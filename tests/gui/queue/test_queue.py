@@ -180,6 +180,7 @@ def test_a_batch_goes_on_when_its_window_is_closed(queue, user, raw, out, held):
     held.set()
     user.wait(lambda: not queue.window.session.started)
     assert len(list(out.glob("*.tif"))) == 3
+    assert user.notice == "The batch has ended: 3 denoised."
 
 
 def test_results_of_other_settings_are_replaced_only_when_that_is_ticked(queue, user, raw, out):
@@ -252,7 +253,7 @@ def test_the_clusters_address_is_used_only_while_it_is_ticked(queue, user, raw, 
 def test_the_open_images_settings_come_along(queue, user, raw):
     user.open(raw / "a.tif")
     user.document.set_recipe(QUICK.replace(strength=2))
-    user.click(user.window.bar.widgetForAction(user.window.queue.action))
+    user.click(user.window.bar.batch)
     user.wait(lambda: user.window.queue.window)
     own = user.window.queue.window.options
     assert own.recipe == user.document.recipe

@@ -61,7 +61,7 @@ def flagged(*noises, kinds="a" * 20):
 
 
 def test_outliers():
-    assert flagged((10, 5), (10, 5), (11, 5), (10, 1)) == {3: "noise 1 in channel 1, where the median is 5"}
+    assert flagged((10, 5), (10, 5), (11, 5), (10, 1)) == {3: "noise 10, 1, where the median is 10, 5"}
     assert list(flagged((10,), (10,), (0,))) == [2]
     assert not flagged((10,), (10,), (10,), (12,))
     assert not flagged((2,), (4,), (8,), (16,), (32,))

@@ -149,6 +149,7 @@ def _run(described):
         (lambda d, _: d.update(mask={"top": 1, "left": 0, "pixels": _run(d)["image"]}), "mask lies outside"),
         (lambda d, _: d.update(region={"top": 0, "left": 2, "height": 1, "width": 3}), "region lies outside"),
         (lambda d, _: d.update(at={"Z": 0}), "plane on view"),
+        (lambda d, _: d.update(shapes=[{"kind": "star"}]), "lines and regions"),
         (lambda d, _: d.update(picture=None), "source or a picture"),
         (lambda d, _: d.update(axes="ZYX"), "do not fit"),
         (lambda d, _: d["recipe"].update(sigma=-1), "sigma should be greater"),

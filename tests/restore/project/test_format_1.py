@@ -20,7 +20,9 @@ DESCRIPTION = """{
   "scan": "checkerboard", "start": "input", "seed": 7, "skip": []},
 "mask": {"top": 1, "left": 1, "pixels": {"member": "array-1.npy", "type": "bool", "shape": [1, 2]}},
 "region": {"top": 0, "left": 1, "height": 2, "width": 2},
-"shapes": [{"kind": "line", "name": "Line 1", "x0": 0, "y0": 0, "x1": 2, "y1": 1, "width": 1}],
+"shapes": [{"kind": "line", "name": "Line 1", "x0": 0, "y0": 0, "x1": 2, "y1": 1, "width": 1},
+  {"kind": "rectangle", "name": "Cell", "x": 0, "y": 0, "width": 2, "height": 1},
+  {"kind": "ellipse", "name": "Nucleus", "x": 1, "y": 0, "width": 2, "height": 2}],
 "at": {},
 "contrasts": [{"colour": "#00ff00", "levels": [4.0, 70.0], "extent": [0.0, 255.0], "visible": true}],
 "composite": false,
@@ -79,7 +81,7 @@ def test_a_project_with_a_source_opens_whole(path):
     assert project.recipe == Recipe(model="tv", preset="best", strength=1.5, seed=7)
     assert project.mask.mask((2, 3)).tolist() == [[False] * 3, [False, True, True]]
     assert dict(project.region) == {"top": 0, "left": 1, "height": 2, "width": 2}
-    assert project.shapes[0]["name"] == "Line 1"
+    assert [shape["name"] for shape in project.shapes] == ["Line 1", "Cell", "Nucleus"]
     assert (project.contrasts[0].colour, project.contrasts[0].levels) == ("#00ff00", (4, 70))
     (run,) = project.runs
     assert (run.number, run.seconds, run.start, project.chosen) == (2, 0.25, 1, 2)
