@@ -36,19 +36,20 @@ BrandingText "${NAME} ${VERSION}"
 !macroend
 
 ; Windows does not let a running program be opened for writing.
-!macro RefuseIfRunning FOLDER
-    ${For} $R0 0 1
-        StrCpy $R1 "w" $R0
-        StrCpy $R1 "${FOLDER}\python\python$R1.exe"
-        ${If} ${FileExists} $R1
-            ClearErrors
-            FileOpen $R2 $R1 a
-            ${If} ${Errors}
-                !insertmacro Refuse ${IN_USE} "${NAME} is running. Close it, and try again."
-            ${EndIf}
-            FileClose $R2
+!macro RefuseIfOpen PROGRAM
+    ${If} ${FileExists} "${PROGRAM}"
+        ClearErrors
+        FileOpen $R0 "${PROGRAM}" a
+        ${If} ${Errors}
+            !insertmacro Refuse ${IN_USE} "${NAME} is running. Close it, and try again."
         ${EndIf}
-    ${Next}
+        FileClose $R0
+    ${EndIf}
+!macroend
+
+!macro RefuseIfRunning FOLDER
+    !insertmacro RefuseIfOpen "${FOLDER}\python\python.exe"
+    !insertmacro RefuseIfOpen "${FOLDER}\python\pythonw.exe"
 !macroend
 
 !macro EachSuffix DO
@@ -146,8 +147,9 @@ Section
     !insertmacro RefuseIfRunning $INSTDIR
 
     SetOutPath $INSTDIR
-    File /r "${STAGED}/*"
+    ; First, so that an installation that fills the disk can be removed.
     WriteUninstaller "$INSTDIR\${UNINSTALLER}"
+    File /r "${STAGED}/*"
     WriteINIStr "$INSTDIR\python\setup.ini" setup scope $Scope
     CreateShortcut /NoWorkingDir "$SMPROGRAMS\${NAME}.lnk" "${WINDOW}"
     !insertmacro EditPath add
