@@ -11,7 +11,7 @@ import numpy as np
 from mrfstudio.sampling.patch_pyramid import Pyramid, blurred, enlarged, shrunk
 
 UNLIKE = 0.1  # the planes' mean square difference, over the noise's variance, that halves this opinion's odds
-CALIBRATION = 0.45  # where planes match, the refits shrink the error further
+CALIBRATION = 0.65  # where planes match, the refits shrink the error further
 
 
 class SplitPlane:
