@@ -98,7 +98,7 @@ class Annealing(Page):
         if schedule:
             self.table.set_schedule(schedule)
         self._show_hint("")
-        if not self.trace.sweeps:
+        if not self.trace.sweeps or (self._document.is_idle and self._document.is_current(self._traced)):
             self._name_acceptance()
             self._draw_trace()
 

@@ -130,6 +130,9 @@ class ViewBar(QWidget):
             action.toggled.connect(self._refresh)
         self._camera.moved.connect(self._show_zoom)
         self._document.listen(self._refresh, Topic.REGION, Topic.PHASE, Topic.MASK)
+        # Shown all at once, they would widen the window as the first image opens.
+        for part in (self._painting, self._marked, self.trial):
+            part.hide()
 
     def _show_zoom(self) -> None:
         self._zoom.setText(f"{number(100 * self._camera.zoom * self._camera.density, 2)} %  ")

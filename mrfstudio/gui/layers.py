@@ -71,7 +71,8 @@ CHOICES = {
     ),
     "uncertainty": Layer(
         "Uncertainty",
-        "Each pixel’s standard deviation over the samples: brighter is less sure.",
+        "Each pixel’s standard deviation over the samples: brighter is less sure.\n"
+        "Under the patch model, 1.645 times this to each side holds the true value about 9 times in 10.",
         _of_run("std"),
         "Uncertainty appears at the end of a run that averages its samples.\n\n"
         "Under Advanced, set Estimate to Average.",

@@ -11,6 +11,7 @@ from PySide6.QtGui import QGuiApplication, QImage
 
 from mrfstudio.errors import ImageError
 from mrfstudio.files import READ_SUFFIXES, Image, TruncatedError, read
+from mrfstudio.gui import learn
 from mrfstudio.gui.dialogs import AxesDialog, NoiseDialog
 from mrfstudio.gui.document import Original, Subject
 from mrfstudio.gui.saving import Saver
@@ -53,7 +54,7 @@ class Opener(QObject):
         return [Path(name) for name in stored] if isinstance(stored, list) else []
 
     def choose(self) -> None:
-        suffixes = (*READ_SUFFIXES, PROJECT_SUFFIX)
+        suffixes = (*READ_SUFFIXES, PROJECT_SUFFIX, learn.SUFFIX)
         if path := self._studio.prompts.path_to_open("Open an image", "Images and projects", suffixes):
             self.open(path)
 

@@ -9,14 +9,15 @@ from pathlib import Path
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QBuffer, QRectF
-from PySide6.QtGui import QImage, QPaintDevice, QPainter
+from PySide6.QtGui import QImage, QPaintDevice, QPainter, QPen
 from PySide6.QtSvg import QSvgGenerator
 from PySide6.QtWidgets import QGraphicsView, QToolButton
 
 from mrfstudio.errors import Error, FileError
 from mrfstudio.files.atomic import replacing
-from mrfstudio.gui.controls import icon_button
+from mrfstudio.gui.controls import having, icon_button
 from mrfstudio.gui.prompts import Prompts
+from mrfstudio.restore.batch.report import as_text
 
 KINDS: dict[str, tuple[str, ...]] = {"Picture": (".png",), "Drawing": (".svg",), "Numbers": (".csv",)}
 PNG_WIDTH = 1800
@@ -52,19 +53,25 @@ def ask_and_export(
             failed(error)
 
 
-def _paint(plot: pg.PlotWidget, device: QPaintDevice, scale: float) -> None:
+def _paint(plot: pg.PlotWidget, device: QPaintDevice) -> None:
     source = plot.viewport().rect()
     # Dots are otherwise stamped from bitmaps made for the screen.
     dots = [item for item in plot.scene().items() if isinstance(item, pg.ScatterPlotItem)]
     for item in dots:
         item.setExportMode(True, {"antialias": True})
+    # A cosmetic pen counts its width in the device's own pixels, so curves would be hairlines beside the type.
+    curves = [item for item in plot.scene().items() if isinstance(item, pg.PlotCurveItem)]
+    pens = {curve: curve.opts["pen"] for curve in curves if curve.opts["pen"] is not None}
+    for curve, pen in pens.items():
+        curve.setPen(having(QPen(pen), widthF=pen.widthF() * device.devicePixelRatioF()))
     try:
         with QPainter(device) as painter:
             painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.TextAntialiasing)
             plot.scene().prepareForPaint()
-            target = QRectF(0, 0, source.width() * scale, source.height() * scale)
-            QGraphicsView.render(plot, painter, target, source)
+            QGraphicsView.render(plot, painter, QRectF(source), source)
     finally:
+        for curve, pen in pens.items():
+            curve.setPen(pen)
         for item in dots:
             item.setExportMode(False)
 
@@ -73,10 +80,9 @@ def _write_png(plot: pg.PlotWidget, path: Path) -> None:
     size = plot.viewport().size()
     scale = max(2, -(-PNG_WIDTH // size.width()))
     picture, encoded = QImage(size * scale, QImage.Format.Format_RGB32), QBuffer()
-    # With a ratio, rather than a zoom, lines thicken in step with the type.
     picture.setDevicePixelRatio(scale)
     picture.fill(plot.backgroundBrush().color())
-    _paint(plot, picture, 1)
+    _paint(plot, picture)
     picture.save(encoded, "PNG")  # type: ignore[call-overload]
     path.write_bytes(encoded.data().data())
 
@@ -90,7 +96,7 @@ def _write_svg(plot: pg.PlotWidget, path: Path) -> None:
     drawing.setResolution(plot.logicalDpiX())
     drawing.setTitle(plot.accessibleName() or "Plot")
     drawing.setDescription("Made with MRF Studio")
-    _paint(plot, drawing, 1)
+    _paint(plot, drawing)
     path.write_bytes(encoded.data().data())
 
 
@@ -109,11 +115,6 @@ def _series(plot: pg.PlotWidget) -> Iterator[tuple[str, list[np.ndarray]]]:
             yield item.objectName(), [x, y, values.ravel()]
 
 
-def _inert(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-
-
 def _write_csv(plot: pg.PlotWidget, path: Path) -> None:
     axes = [plot.getPlotItem().getAxis(side) for side in ("bottom", "left")]
     series = [(name, columns) for name, columns in _series(plot) if columns[0].size]
@@ -122,12 +123,12 @@ def _write_csv(plot: pg.PlotWidget, path: Path) -> None:
     # Excel needs the mark to read UTF-8.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         table = csv.writer(file)
-        table.writerow(map(_inert, titles[:width]))
+        table.writerow(map(as_text, titles[:width]))
         for number, (name, columns) in enumerate(series, 1):
             for place, axis in enumerate(axes):
                 if getattr(axis, "decades", False):
                     columns[place] = 10 ** columns[place]
             points = np.column_stack(columns)
             for point in points[np.isfinite(points).all(1)].tolist():
-                cells = [_inert(name) or f"series {number}", *(f"{value:.12g}" for value in point)]
+                cells = [as_text(name) or f"series {number}", *(f"{value:.12g}" for value in point)]
                 table.writerow(cells + [""] * (width - len(cells)))

@@ -77,7 +77,7 @@ class Welcome(QScrollArea):
         self.open = button("Open an image…", opener.choose, role="primary")
         self.recent = row(spacing=10)
         words = column(
-            label("Drop a noisy image here", "title"),
+            label("Drop a noisy image, or a folder of them", "title"),
             label("Photographs, scans and microscope stacks. Then press Denoise, and Save.", "muted"),
             spacing=3,
         )

@@ -47,6 +47,7 @@ class MainWindow(QMainWindow):
         self.opener = Opener(studio, self.saver)
         self.commands = Commands(self, studio, self.opener, self.saver, self.runner)
         self.learn = LearnMenu(studio, self.commands.menus["Learn"])
+        self.opener.takers.append(self.learn.take)
         self.queue = QueueMenu(studio, self.commands, self.opener)
         self.projects = ProjectMenu(
             studio, self.commands, self.opener, self.saver, lambda: self.workspace.measuring

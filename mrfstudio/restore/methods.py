@@ -56,6 +56,11 @@ def _segments(resolved: Recipe) -> bool:
     return MODELS[resolved.model].labels and resolved.flip_rate is None
 
 
+def _is_stabilised(resolved: Recipe) -> bool:
+    """Noise of one strength everywhere needs no transform."""
+    return resolved.domain != "pixels" and any(noise.gain or noise.bend for noise in resolved.noise or ())
+
+
 def _listed(words: Iterable[str]) -> str:
     *first, last = words
     return f"{', '.join(first)} and {last}" if first else last
@@ -91,8 +96,7 @@ def _measured_noise(result: Result, origin: str) -> Iterator[str]:
         _figure(tuple(getattr(noise, name) for noise in noises))
         for name in ("sigma", "gain", "offset", "read")
     )
-    evened = resolved.domain != "pixels"
-    if not evened or not any(noise.gain or noise.bend for noise in noises):
+    if not _is_stabilised(resolved):
         yield f"Noise was modelled as Gaussian with σ = {sigma} ({origin})."
     else:
         bent = ", adjusted for a tone curve" * any(noise.bend for noise in noises)
@@ -102,7 +106,7 @@ def _measured_noise(result: Result, origin: str) -> Iterator[str]:
             "was stabilised before restoration; the result was mapped back by an unbiased inverse, and its local "
             "sums of intensity were matched to the input’s."
         )
-    if not evened:
+    if resolved.domain == "pixels":
         return
     if resolved.model == "patch" and any(len(noise.correlation) > 1 for noise in noises):
         yield "The noise’s correlation between nearby pixels was part of the model."
@@ -124,7 +128,7 @@ def _patch_field(result: Result) -> Iterator[str]:
         side = 0  # The user's own file has been moved since.
     cliques = f"{side} × {side}-pixel patches" if side else "small patches"
     fitted = "the user’s own clean images" if resolved.prior else "clean photographs"
-    yield f"The prior was a Gaussian scale mixture on {cliques} (after Zoran and Weiss, 2011), fitted to {fitted}."
+    yield f"The prior was a mixture of Gaussians on {cliques} (after Zoran and Weiss, 2011), fitted to {fitted}."
     refitted = any(preset.refit_after(sweep) is not None for sweep in range(sweeps))
     yield (
         f"The posterior mean was approximated, at several scales, over {counted(sweeps, 'sweep')} with shifted "
@@ -148,7 +152,7 @@ def _pairwise_field(result: Result) -> Iterator[str]:
     prior = _PRIORS[resolved.model].format(
         classes=max(map(len, rows), default=0), cap=_figure(resolved.cap), huber=_figure(resolved.huber)
     )
-    misfit = "D = (x − y)²" + " after stabilising" * (resolved.domain == "stabilised")
+    misfit = "D = (x − y)²" + " in stabilised values" * _is_stabilised(resolved)
     if _segments(resolved):
         misfit = f"D = (y − μ)² for the class values μ = {'; '.join(map(_figure, rows))}"
     elif resolved.flip_rate is not None:
@@ -218,7 +222,8 @@ def _convergence(result: Result) -> Iterator[str]:
             "the energy" if len(found.series) == 1 else f"the worst of {len(found.series)} recorded series"
         )
         sizes = result.source.sizes
-        watched += " (in the last part run)" * any(sizes[a] > 1 for a in sizes if a not in "XYS")
+        together = result.source.plane_axes + "S" + "Z" * (result.resolved.neighbours == 6)
+        watched += " (in the last part run)" * any(sizes[a] > 1 for a in sizes if a not in together)
         yield (
             f"For {watched}, the effective sample size was {worst.ess:,.0f} and split R-hat {worst.r_hat:.2f}"
             + ", which does not establish convergence" * (not worst.converged)

@@ -174,3 +174,11 @@ def test_names_stay_text(user, flipped, tmp_path):
     assert showing
     assert all(label.textFormat() == Qt.TextFormat.PlainText for label in showing)
     assert name in user.window.windowHandle().title()
+
+
+def test_a_saved_learn_page_opens_in_the_learn_window(user, tmp_path):
+    (tmp_path / "Cold.MRFLEARN").write_text('{"format": 1, "page": "ising", "settings": {"seed": 5}}')
+    user.open(tmp_path / "Cold.MRFLEARN")
+    user.wait(lambda: user.window.learn.window and user.window.learn.window.news.text())
+    assert user.window.learn.window.news.text() == "Opened Cold.MRFLEARN"
+    assert not user.document.is_open

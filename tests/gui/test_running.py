@@ -178,8 +178,8 @@ def test_every_sample_opens_with_its_mask_and_runs(user):
 def test_a_run_goes_on_from_the_last_result(user, flipped):
     user.open(flipped)
     start = user.space.advanced.form.editors["start"]
-    assert start.findText("The last result") < 0
+    assert start.findText("The result on view") < 0
     first = user.denoise()
-    user.choose(start, "The last result")
+    user.choose(start, "The result on view")
     user.choose(user.space.advanced.form.editors["sampler"], "ICM")
     assert user.denoise().trace.energy[0] == pytest.approx(first.energy)

@@ -12,6 +12,7 @@ class Entry:
     """The page's class."""
 
 
+SUFFIX = ".mrflearn"
 PAGES = {
     "temperature": Entry("Temperature and climbing", "temperature", "TemperaturePage"),
     "normalising": Entry("The normalising constant", "normalising", "NormalisingPage"),

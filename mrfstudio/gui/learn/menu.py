@@ -2,12 +2,13 @@
 
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QMenu
 
-from mrfstudio.gui.learn import PAGES
+from mrfstudio.gui.learn import PAGES, SUFFIX
 from mrfstudio.gui.studio import Studio
 
 if TYPE_CHECKING:
@@ -26,8 +27,17 @@ class LearnMenu(QObject):
         menu.addSeparator()
         self.open = menu.addAction("&Open a saved page…", partial(self.show, None))
 
+    def take(self, paths: list[Path]) -> bool:
+        """Open a saved page, if that is what was opened or dropped."""
+        if mine := len(paths) == 1 and paths[0].suffix.lower() == SUFFIX:
+            self._show(None, paths[0])
+        return mine
+
     def show(self, name: str | None) -> None:
         """That page or, with none, the one in a file that the user chooses."""
+        self._show(name, None)
+
+    def _show(self, name: str | None, path: Path | None) -> None:
 
         def arrive(module: Any) -> None:
             window = self.window = self.window or module.LearnWindow(self._studio)
@@ -36,7 +46,9 @@ class LearnMenu(QObject):
             window.show()
             window.raise_()
             window.activateWindow()
-            if name is None:
+            if path:
+                window.open_file(path)
+            elif name is None:
                 window.open.trigger()
 
         self._lane.submit(lambda: import_module("mrfstudio.gui.learn.window"), arrive)

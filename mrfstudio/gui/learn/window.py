@@ -15,7 +15,7 @@ from mrfstudio.errors import Error, FileError, SettingError
 from mrfstudio.files.atomic import replacing
 from mrfstudio.gui.controls import Choice, Line, framed, having, label, row
 from mrfstudio.gui.lanes import explain
-from mrfstudio.gui.learn import PAGES
+from mrfstudio.gui.learn import PAGES, SUFFIX
 from mrfstudio.gui.learn.page import Page
 from mrfstudio.gui.opening import paths_in
 from mrfstudio.gui.prompts import Prompts
@@ -23,7 +23,6 @@ from mrfstudio.gui.studio import Studio
 from mrfstudio.gui.theme import application_icon, theme, wear
 from mrfstudio.lab.experiment import Handout
 
-SUFFIX = ".mrflearn"
 MAX_BYTES = 16 << 20
 PROJECTED = 1.45
 """How much larger the type is in projector mode."""

@@ -14,6 +14,7 @@ from mrfstudio.fields.graph.field import GraphField
 from mrfstudio.gui.controls import having
 from mrfstudio.gui.learn.chart import ink
 from mrfstudio.gui.schedule_table import Index, Role
+from mrfstudio.restore.batch.report import as_text
 
 MAX_ROWS = 100_000
 Cell = Callable[[int, int], str]
@@ -176,9 +177,8 @@ class Sheet(QTableView):
             rows: dict[int, list[str]] = {}
             for index in sorted(self.selectedIndexes(), key=lambda index: (index.row(), index.column())):
                 text = index.data().replace("−", "-")
-                # A spreadsheet would run a name that starts like a formula.
-                risky = index.column() < self.cells.labels and text.startswith(("=", "+", "-", "@"))
-                rows.setdefault(index.row(), []).append("'" * risky + text)
+                named = index.column() < self.cells.labels
+                rows.setdefault(index.row(), []).append(str(as_text(text)) if named else text)
             QGuiApplication.clipboard().setText("\n".join(map("\t".join, rows.values())))
         else:
             super().keyPressEvent(event)
