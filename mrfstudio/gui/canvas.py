@@ -195,7 +195,7 @@ class Canvas(QWidget):
         self._lead()
 
     def _lead(self) -> None:
-        if self.leads:
+        if self.leads and self.isVisible():
             self._camera.set_room(QSizeF(self.size()), self.devicePixelRatioF())
 
     def event(self, event: QEvent) -> bool:

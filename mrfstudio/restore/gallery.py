@@ -189,8 +189,8 @@ SAMPLES = (
         "Has it converged?",
         "Four chains forget their starts, and come to agree",
         _waves,
-        Recipe(model="quadratic", estimate="mean", chains=4, schedule=Schedule.constant(1, 600)),
-        pace=100,
+        Recipe(model="quadratic", estimate="mean", chains=4, schedule=Schedule.constant(1, 1500)),
+        pace=300,
         lesson="convergence",
     ),
 )

@@ -1,6 +1,6 @@
 """What was done to an image, as a paragraph for the methods section of a paper."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from mrfstudio.errors import FileError
 from mrfstudio.fields.models import DOWNHILL, MODELS
 from mrfstudio.fields.patch.presets import preset_named
 from mrfstudio.fields.patch.prior import load_prior
-from mrfstudio.restore.batch.wording import counted
+from mrfstudio.restore.batch.wording import counted, listed
 from mrfstudio.restore.inspection import EDITED
 from mrfstudio.restore.recipe import Recipe
 from mrfstudio.restore.result import Result
@@ -59,11 +59,6 @@ def _segments(resolved: Recipe) -> bool:
 def _is_stabilised(resolved: Recipe) -> bool:
     """Noise of one strength everywhere needs no transform."""
     return resolved.domain != "pixels" and any(noise.gain or noise.bend for noise in resolved.noise or ())
-
-
-def _listed(words: Iterable[str]) -> str:
-    *first, last = words
-    return f"{', '.join(first)} and {last}" if first else last
 
 
 def _figure(value: Any) -> str:
@@ -235,7 +230,7 @@ def _remarks(result: Result) -> Iterator[str]:
     resolved = result.resolved
     if result.source.sizes.get("C", 1) > 1:
         left = (
-            f", and those numbered {_listed(str(c + 1) for c in resolved.skip)} were left unchanged"
+            f", and those numbered {listed(str(c + 1) for c in resolved.skip)} were left unchanged"
             if resolved.skip
             else ""
         )

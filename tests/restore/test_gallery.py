@@ -28,4 +28,5 @@ def test_each_sample_comes_out_much_nearer_its_original(sample):
     result = restored(sample, scene)
     before, after = (np.mean((x - scene.clean.astype(float)) ** 2) for x in (scene.noisy.data, result.image))
     assert after < before / 3
+    assert sample.lesson != "convergence" or result.convergence.converged
     assert sample.beside != "uncertainty" or result.std.max() > 0

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from mrfstudio.restore.inspection import Minimum
 
 MOST_KEPT_BYTES = 128 << 20
+NO_GAP = 1e-6
+"""States are single precision, and a quench stops at gains this small."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +31,7 @@ class Solved:
 
 
 def gap_in_words(gap: float, none: str = "0") -> str:
-    """Energies are summed in single precision, so less than a millionth is no gap."""
-    return none if gap < 1e-6 else f"{number(100 * gap, 2 if gap < 0.1 else 3)} %"
+    return none if gap < NO_GAP else f"{number(100 * gap, 2 if gap < 0.1 else 3)} %"
 
 
 def comparable(one: Run, other: Run) -> bool:

@@ -4,10 +4,12 @@ import math
 
 from PySide6.QtCore import QObject, Signal
 
+from mrfstudio.gui.compare.exact import NO_GAP
 from mrfstudio.gui.compare.naming import sampler_of
 from mrfstudio.gui.document import Run, Topic
 from mrfstudio.gui.running import Runner
 from mrfstudio.gui.studio import Studio
+from mrfstudio.restore.batch.wording import listed
 from mrfstudio.restore.race import entrants
 from mrfstudio.restore.recipe import Recipe
 
@@ -50,8 +52,8 @@ class Racer(QObject):
         self._run_next()
 
     def _run_next(self) -> None:
-        # If they start from an earlier result, it must be the same one.
-        self._document.chosen = self._before[1]
+        if self._before[0].start == "result":  # It must be the same result for all.
+            self._document.chosen = self._before[1]
         self._document.amend(self._waiting.pop(0))
         self._runner.enter_race()
 
@@ -69,8 +71,9 @@ class Racer(QObject):
         self._document.amend(recipe)
         if self.finishers:
             self._document.choose_run(winner := min(self.finishers, key=final_energy))
+            tied = [run for run in self.finishers if final_energy(run) <= final_energy(winner) * (1 + NO_GAP)]
             ending = "" if finished else "The race was cut short. "
-            self._studio.said.emit(f"{ending}{sampler_of(winner)} reached the lowest energy.")
+            self._studio.said.emit(f"{ending}{listed(map(sampler_of, tied))} reached the lowest energy.")
         if self._note and self.finishers and self._studio.complaints == self._complaints:
             self._studio.notify(self._note)
         self.changed.emit()

@@ -232,11 +232,11 @@ class ConvergencePage(Page):
                 start = first + found.burn_in
                 self.traces.line(f"averaged after {start:,}", [start] * 2, heights, "text", 1.2, dashed=True)
         self._table.setVisible(self._judged)
-        self.autocorrelation.getPlotItem().setVisible(self._judged)
         restyle(
             self.verdict, "role", "muted" if not self._judged else "heading" if found.converged else "problem"
         )
         if not self._judged:
+            self._say_for_autocorrelation("Drawn at the end")
             self.verdict.setText(
                 "The verdict comes when the run ends." if self.document.live else "Working it out…"
             )
@@ -258,15 +258,19 @@ class ConvergencePage(Page):
         ]
         for figure, text in zip(self.figures.values(), texts, strict=True):
             figure.setText(text if known else "frozen" if own.frozen else "–")
+        if not known:
+            self._say_for_autocorrelation("It never moves" if own.frozen else "Too few sweeps")
+            return
         values = own.autocorrelation
         lags = np.unique(np.linspace(0, len(values) - 1, MAX_POINTS).astype(int))
         with self.autocorrelation.showing(
             (0, max(lags[-1], 1)), (min(values.min(), 0) - 0.08, 1.05)
         ) as chart:
-            if known:
-                chart.line("_autocorrelation", lags, values[lags], "link", fill=0.2)
-            else:
-                chart.text("none", "It never moves" if own.frozen else "Too few sweeps", 0.5, 0.5, "muted")
+            chart.line("_autocorrelation", lags, values[lags], "link", fill=0.2)
+
+    def _say_for_autocorrelation(self, words: str) -> None:
+        with self.autocorrelation.showing((0, 20), (-0.08, 1.05)) as chart:
+            chart.text("instead", words, 10, 0.5, "muted", backed=True)
 
 
 def _so_far(job: "Job") -> "Convergence | None":

@@ -40,7 +40,9 @@ class Key(QGraphicsWidget):
         for name, swatch, room in self._placed:
             line, middle = room.height(), room.center().y()
             if isinstance(swatch, QPen):
-                painter.setPen(swatch)
+                pen = QPen(swatch)
+                pen.setCosmetic(False)  # so that it thickens with the type in an exported picture
+                painter.setPen(pen)
                 painter.drawLine(QPointF(room.left(), middle), QPointF(room.left() + line, middle))
             else:
                 painter.setPen(Qt.PenStyle.NoPen)

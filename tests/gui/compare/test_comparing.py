@@ -102,9 +102,12 @@ def test_a_stop_ends_the_race_and_patches_race_under_line(user, grainy):
     user.open(grainy)
     page = turn_to(user, "Compare")
     user.window.runner.began.connect(lambda: len(user.document.runs) == 2 and user.window.runner.stop())
+    listed = []
+    user.window.runner.began.connect(lambda: listed.append(page.table.isVisible() and page.table.rowCount()))
     user.click(page.race)
     settle(user, page)
     assert [run.result.resolved.sampler for run in user.document.runs] == ["gradient", "icm"]
+    assert listed == [0, 1, 2]
     assert "line process" in user.notice
     assert not page.solve.isVisible()
     assert sorted(line[4].strip() for line in page.table.texts())[1] == "lowest"
