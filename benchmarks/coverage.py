@@ -134,7 +134,7 @@ def other_settings() -> Iterator[list[str]]:
 
 
 def other_images() -> Iterator[list[str]]:
-    """Pixels only: colour, and the middle one of five frames of a scene that is still or that moves."""
+    """Pixels only: colour, and five frames of a scene that is still or that moves."""
     rng = np.random.default_rng(0)
     paths = sorted((DATA / "train" / "photos").glob("*.png"))[:12]
     colours = [np.asarray(Image.open(path).convert("RGB"), float)[200:328, 200:328] for path in paths]

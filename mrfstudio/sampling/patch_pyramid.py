@@ -59,7 +59,7 @@ class Pyramid:
         return with_low_band(fine, self.coarse.removed() * self._sigma, self.coarse.fine.variance())
 
     def variance(self) -> np.ndarray:
-        """Of the estimate's error. The constants make 90 % intervals cover 91 % of held-out training pixels."""
+        """Of the estimate's error. `patch_spread` calibrates it, so a change here needs a refit there."""
         fine = self.fine.variance()
         coarse = enlarged(self.coarse.fine.variance(), fine.shape) if self.coarse else fine
         return 0.9 * np.sqrt(fine) * coarse**0.86

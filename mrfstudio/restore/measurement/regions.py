@@ -112,7 +112,7 @@ def _sum(
     """Also how many raw pixels were known, and what the user should hear."""
     budget, value, raw, known, filled, saturated = Budget(), 0.0, 0.0, 0, 0, False
     departures = np.zeros(DRAWS)
-    in_rows, in_columns = (np.zeros(size) for size in plane.shape)
+    in_rows, in_columns = np.zeros(plane.shape[0]), np.zeros(plane.shape[1])
     for part, (rows, columns, inside) in enumerate(tiles):
         report(progress, part / len(tiles))
         pixels = plane.pixels(rows, columns)
@@ -128,8 +128,8 @@ def _sum(
         value, raw, known = value + pixels.restored[inside].sum(), raw + seen.sum(), known + seen.size
         filled += int(np.count_nonzero(pixels.filled & inside))
         saturated |= bool(((pixels.raw == plane.noise.ceiling) & inside & ~pixels.filled).any())
-        in_rows[rows] += inside.sum(axis=1)
-        in_columns[columns] += inside.sum(axis=0)
+        in_rows[rows] += np.count_nonzero(inside, axis=1)
+        in_columns[columns] += np.count_nonzero(inside, axis=0)
     budget += _banding(in_rows, plane.noise.row_banding) + _banding(in_columns, plane.noise.column_banding)
     # A pairwise field takes the noise to be white, so where it is not, the draws alone are too sure.
     error = max(float(budget.posterior), float(np.mean(departures**2))) ** 0.5
@@ -147,7 +147,7 @@ def _interval(value: float, error: float, budget: Budget, count: int, level: flo
     bias, so on its side the interval goes as far as its one-sided bound. One pixel keeps its calibrated `std`.
     """
     margin = reach_of(level) * error
-    bound = abs(budget.removed) + NormalDist().inv_cdf(level) * np.sqrt(budget.raw)
+    bound = np.abs(budget.removed) + NormalDist().inv_cdf(level) * np.sqrt(budget.raw)
     further = margin + max(float(bound) - margin, 0) * (1 - 1 / count)
     return (value - margin, value + further) if budget.removed > 0 else (value - further, value + margin)
 
