@@ -112,7 +112,7 @@ class Annealing(Page):
         if not hint and document.recipe.sampler in DOWNHILL:
             hint = "only its length counts"
         elif not hint and document.schedule:
-            hint = f"{document.schedule.sweeps:,} sweeps" + ", automatic" * (not document.recipe.schedule)
+            hint = f"{document.schedule.sweeps:,} sweeps" + ", auto" * (not document.recipe.schedule)
         self.hint.setText(hint)
 
     def _clear_trace(self) -> None:

@@ -5,7 +5,8 @@ import inspect
 import os
 import tempfile
 from collections.abc import Callable
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,17 @@ def _cache_folder(package: Path) -> str | None:
     return str(folder)
 
 
+def _save_alone(lock: Path, save: Callable[..., None], *overload: Any) -> None:
+    """Two processes that save at once pick the same file name, and one then loads the other's machine code."""
+    from filelock import FileLock
+
+    with (
+        suppress(OSError),
+        FileLock(lock, timeout=10),
+    ):  # with a full disk, it is just compiled again next time
+        save(*overload)
+
+
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     folder = _cache_folder(Path(inspect.getfile(function)).parent)
@@ -45,9 +57,14 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
     # numba reads the folder as it decorates; putting it back leaves the caller's own kernels alone.
     previous, config.CACHE_DIR = config.CACHE_DIR, folder or ""
     try:
-        return numba.njit(cache=folder is not None, **OPTIONS, **options)(function)
+        compiled = numba.njit(cache=folder is not None, **OPTIONS, **options)(function)
     finally:
         config.CACHE_DIR = previous
+    if folder:
+        compiled._cache.save_overload = partial(
+            _save_alone, Path(folder, "lock"), compiled._cache.save_overload
+        )
+    return compiled
 
 
 def inline(function: Callable[..., Any]) -> Any:
