@@ -21,7 +21,7 @@ COMMANDS = {
     "info": "Show an image's axes, calibration and noise.",
     "infer": "Find the marginals and log Z of a model on a graph (UAI or BIF).",
     "fit-prior": "Fit a patch prior to your own clean images.",
-    "self-test": "Restore a sample through the window, to check the installation.",
+    "self-test": "Check the installation: every file format, model and page, and the window.",
 }
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 

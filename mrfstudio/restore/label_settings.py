@@ -37,7 +37,7 @@ def _crops(survey: Survey, side: int, count: int) -> tuple[np.ndarray, np.ndarra
 
 def _annealed(field: Field) -> np.ndarray:
     chain = start_chain(field, Method())
-    for _ in chain.step(0, np.append(label_schedule(field.alpha, 2, 48).temperatures(), [0, 0]), False):
+    for _ in chain.step(0, np.append(label_schedule(field.alpha, 48).temperatures(), [0, 0]), False):
         pass
     return chain.read("sample")[0]
 

@@ -10,9 +10,9 @@ _LEVEL_UPDATES = 4.5e8
 """Whole-number states only creep, and fill a hole by a random walk, so they get sweeps up to this much work."""
 
 
-def label_schedule(alpha: float, classes: int, sweeps: int) -> Schedule:
+def label_schedule(alpha: float, sweeps: int, brisk: bool = False) -> Schedule:
     """From a little under the critical temperature, where boundaries move but regions hold, to frozen."""
-    hot, cold = (0.72, 0.23) if classes == 2 else (0.8, 0.1)
+    hot, cold = (0.72, 0.23) if brisk else (0.83, 0.125)
     return Schedule.geometric(hot * alpha, cold * alpha, sweeps)
 
 
@@ -36,10 +36,9 @@ def default_schedule(recipe: Recipe, sites: int, unaided: bool) -> Schedule:
     alpha, beta, cap = recipe.one("alpha"), recipe.one("beta"), recipe.one("cap")
     pull = None if alpha is None else alpha * recipe.one("strength") * (recipe.neighbours or 4)
     if recipe.model in ("ising", "potts"):
-        classes = 2 if recipe.model == "ising" else recipe.classes or 3
-        return label_schedule(
-            (pull or 4.8) / 4, classes, round((64 if classes == 2 and not unaided else 400) * effort)
-        )
+        # An estimated α may be large, and then boundaries need longer to settle.
+        brisk = (recipe.model == "ising" or recipe.classes == 2) and not unaided
+        return label_schedule((pull or 4.8) / 4, round((64 if brisk else 400) * effort), brisk)
     hot, cold, sweeps = 1.0, 0.02, 60
     if recipe.levels and pull is not None and beta is not None:
         bend = pull / max(2 * (recipe.one("huber") or 1), 1) if recipe.model == "tv" else pull
