@@ -59,6 +59,7 @@ def gaussian_noise() -> Rows:
     from skimage import restoration
 
     pairs = set12(25)
+    ours(pairs[0][1], missing=np.eye(len(pairs[0][1]), dtype=bool))  # compiling is not timed
     slow = scored(partial(peer, sigma=25, threads=1), pairs)
     for preset, target in (("balanced", "29.95 dB at 15×"), ("best", "30.15 dB at 4×")):
         score = scored(partial(ours, preset=preset), pairs)

@@ -137,7 +137,9 @@ def watching(window, path, model):
 
     show(window, path)
     window.document.choose_model(model)
-    if model != "patch":
+    if model == "patch":
+        window.document.change(preset="best")  # Balanced would end before it could be stopped.
+    else:
         settle(window)
         hot, cold = window.document.schedule.temperatures()[[0, -1]]
         window.document.change(schedule=Schedule.geometric(hot, cold, 50_000 if model == "ising" else 5000))

@@ -6,8 +6,9 @@ from itertools import product
 
 import numpy as np
 
+from mrfstudio.fields.blas import one_blas_thread
 from mrfstudio.fields.patch.correlation import is_white, patch_covariance
-from mrfstudio.fields.patch.mixture import one_blas_thread, single
+from mrfstudio.fields.patch.mixture import single
 from mrfstudio.fields.patch.presets import Refit
 from mrfstudio.kernels.patch.lanes import WIDTH
 from mrfstudio.kernels.patch.matching import find_groups

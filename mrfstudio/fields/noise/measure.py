@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mrfstudio.fields.blas import one_blas_thread
 from mrfstudio.fields.noise.channel import Channel, survey
 from mrfstudio.fields.noise.domain import OPPONENT
 from mrfstudio.fields.noise.model import Noise
@@ -12,6 +13,7 @@ from mrfstudio.fields.noise.sample import trimmed
 from mrfstudio.fields.noise.spectrum import WHITE, Spectrum, measure_spectrum
 
 
+@one_blas_thread()
 def measure(pixels: np.ndarray, missing: np.ndarray | None = None, colour: bool = False) -> tuple[Noise, ...]:
     """One `Noise` for each channel of (channel, z, row, column) pixels.
 

@@ -1,13 +1,10 @@
 """The prior as seen through noise of one correlation: the tables that a sweep reads."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from mrfstudio.fields.blas import one_blas_thread
 from mrfstudio.fields.patch.correlation import is_white, patch_covariance
 from mrfstudio.fields.patch.prior import Prior, contrasts
 from mrfstudio.kernels.patch.lanes import WIDTH
@@ -16,16 +13,6 @@ from mrfstudio.kernels.patch.weighing import SCALES, SCREENED, SCREENED_BELOW
 FAINTEST = 0.03  # an axis with less than this share of the noise's variance is taken to hold no signal
 SCREEN_FAINTEST = 1.0  # the same, when shapes are only being shortlisted
 SCREEN_RANKS = (4, 8, 12)
-
-
-_blas, _blas_lock = cache(ThreadpoolController), threading.Lock()
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """BLAS rounds differently on more threads, and is no faster on matrices this small."""
-    with _blas_lock, _blas().limit(limits=1, user_api="blas"):
-        yield
 
 
 def single(array: np.ndarray) -> np.ndarray:
