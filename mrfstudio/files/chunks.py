@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from mrfstudio.files.lazy import Array, LazyArray, Ranges, as_slices
+from mrfstudio.sampling.crew import available_cores
 
 CACHE_BYTES = 256 << 20
 ENTRY_BYTES = 1024  # What an entry costs beside its pixels.
@@ -99,7 +99,7 @@ class ChunkedArray(LazyArray):
                     out[there] = self._cache.take(position, lambda at=position: self._chunk(at), here)  # type: ignore[misc]
 
         pieces = list(itertools.product(*crossed))
-        threads = min(os.cpu_count() or 1, 8, len(pieces), len(pieces) * self._chunk_bytes // WORTH_THREADS)
+        threads = min(available_cores(), 8, len(pieces), len(pieces) * self._chunk_bytes // WORTH_THREADS)
         if threads < 2:
             copy(pieces)
         else:

@@ -19,9 +19,9 @@ from mrfstudio.sampling.graph.elimination import exact_marginals, most_probable
 from mrfstudio.sampling.graph.importance import LogZ, anneal_for_log_z
 from mrfstudio.sampling.graph.marginals import Effort, temper
 from mrfstudio.sampling.graph.ordering import elimination_order
-from mrfstudio.sampling.graph.path import finish, survey
+from mrfstudio.sampling.graph.path import survey
 from mrfstudio.sampling.graph.sampler import GraphSampler
-from mrfstudio.sampling.loop import Run, default_burn_in
+from mrfstudio.sampling.loop import Run, default_burn_in, finish
 from mrfstudio.sampling.schedule import Schedule
 from mrfstudio.sampling.trace import Trace
 

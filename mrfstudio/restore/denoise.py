@@ -41,14 +41,12 @@ def job_for(
     if np.ma.isMaskedArray(image) and missing is None:
         missing = np.ma.getmaskarray(image)
     start = None if isinstance(settings.get("start", ""), str) else settings.pop("start")
-    if start is not None:
-        start = (
-            start.image
-            if isinstance(start, Result)
-            else start.data
-            if isinstance(start, Image)
-            else np.asarray(start)
-        )
+    if isinstance(start, Result):
+        start = start.image
+    elif isinstance(start, Image):
+        start = start.data
+    elif start is not None:
+        start = np.asarray(start)
     return Job(as_image(image, axes), (recipe or Recipe()).replace(**settings), missing, threads, start=start)
 
 
@@ -67,7 +65,7 @@ def denoise(
     `settings` are the fields of `Recipe`, which override a `recipe`, and also: `axes`; `threads`; `missing`, True
     where a pixel is to be filled in; and `start`, which may be an earlier result.
     A `progress` callback that returns True stops the run. `out` and `uncertainty` are files for the result and its
-    standard deviation, written as the work goes if the image is large; a stopped run leaves neither.
+    standard deviation; a stopped run leaves neither. A large result is written as the work goes.
     """
     job = job_for(image, **settings)
     source = job.image

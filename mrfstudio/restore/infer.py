@@ -111,7 +111,8 @@ def _sampled(
 ) -> Inference:
     from mrfstudio.sampling.graph import marginals
     from mrfstudio.sampling.graph.importance import anneal_for_log_z, work_needed
-    from mrfstudio.sampling.graph.path import finish, survey
+    from mrfstudio.sampling.graph.path import survey
+    from mrfstudio.sampling.loop import finish
 
     def report(stage: str) -> None:
         if progress and progress(stage, None) is True:

@@ -14,6 +14,7 @@ from mrfstudio.restore.job import Job
 from mrfstudio.restore.piece_run import PieceRun
 from mrfstudio.sampling import exact
 from mrfstudio.sampling.conditional import Conditional, conditional
+from mrfstudio.sampling.loop import finish
 
 EDITED = "Pixels were updated by hand, so the recipe does not replay this result."
 
@@ -133,9 +134,4 @@ class Inspection:
 
 def exact_minimum(image: Any, **settings: Any) -> Minimum:
     """The lowest energy there is, and an image that has it. Takes what `denoise` takes."""
-    solving = Inspection(job_for(image, **settings)).minimum()
-    try:
-        while True:
-            next(solving)
-    except StopIteration as end:
-        return end.value
+    return finish(Inspection(job_for(image, **settings)).minimum())

@@ -115,8 +115,7 @@ def _merged(parts: list[dict[str, Any]], colours: int) -> dict[str, Any]:
 
 
 def _notes(resolved: Recipe) -> tuple[str, ...]:
-    rates = resolved.flip_rate if isinstance(resolved.flip_rate, tuple) else (resolved.flip_rate,)
-    clean_labels = all(rate is not None and rate < 1e-3 for rate in rates)
+    clean_labels = all(rate is not None and rate < 1e-3 for rate in resolved.each("flip_rate", 1))
     clean = all(noise.is_slight for noise in resolved.noise) if resolved.noise else clean_labels
     return (LITTLE_NOISE,) if clean else ()
 

@@ -1,7 +1,8 @@
 """The one loop, which runs any sampler along any schedule."""
 
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,9 +11,20 @@ from mrfstudio.sampling.sampler import STEP_SECONDS, Sampler
 from mrfstudio.sampling.schedule import Schedule
 from mrfstudio.sampling.trace import Trace
 
+T = TypeVar("T")
 MAX_QUENCH = 500
 SETTLED = 1e-6
 """A quench ends when a sweep lowers the energy by less than this share of it."""
+
+
+def finish(steps: Generator[None, None, T], between: Callable[[], object] = lambda: None) -> T:
+    """Take every step, and give what they come to."""
+    while True:
+        between()
+        try:
+            next(steps)
+        except StopIteration as end:
+            return end.value
 
 
 def default_burn_in(schedule: Schedule) -> int:

@@ -1,10 +1,9 @@
 """The way from a flat distribution to the field's own, for tempering and annealed importance sampling."""
 
 import math
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from mrfstudio.sampling.graph.sampler import GraphSampler
 from mrfstudio.sampling.loop import Run
 from mrfstudio.sampling.schedule import Knot, Schedule
 
-T = TypeVar("T")
 HOTTEST = 0.01
 """The path leaves β = 0 for where β times the greatest possible energy is this."""
 STEPS_A_DECADE = 8
@@ -23,16 +21,6 @@ SPACING = 1.0
 def follow(sampler: GraphSampler, schedule: Schedule, tally: bool = False) -> Generator[None, None, None]:
     for _ in Run(sampler, schedule, burn_in=0 if tally else None, quench=False).steps():
         yield
-
-
-def finish(steps: Generator[None, None, T], between: Callable[[], object] = lambda: None) -> T:
-    """Take every step, and give what they come to."""
-    while True:
-        between()
-        try:
-            next(steps)
-        except StopIteration as end:
-            return end.value
 
 
 def hottest_beta(sampler: GraphSampler) -> float:

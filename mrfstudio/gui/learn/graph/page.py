@@ -26,7 +26,7 @@ from mrfstudio.gui.learn.player import FRAME, Player
 from mrfstudio.gui.plot_export import export_button
 from mrfstudio.lab.graph import ANNEALING, AVERAGING, EXAMPLES, Graph, GraphOutcome
 from mrfstudio.lab.graph_drawing import Drawing
-from mrfstudio.sampling.graph.path import finish
+from mrfstudio.sampling.loop import finish
 
 SCANS = {
     "systematic": "Systematic",
