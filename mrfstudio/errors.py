@@ -15,3 +15,7 @@ class ImageError(Error):
 
 class SettingError(Error):
     """A setting, schedule or recipe is impossible."""
+
+
+class DeviceError(SettingError):
+    """The graphics card cannot be used."""

@@ -19,6 +19,8 @@ OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract", "nsz", "arcp", "afn"},
 }
+SIMULATED = bool(numba.config.ENABLE_CUDASIM)
+"""numba's CUDA simulator stands in for a card."""
 
 
 @cache
@@ -50,14 +52,14 @@ def _save_alone(lock: Path, save: Callable[..., None], *overload: Any) -> None:
         save(*overload)
 
 
-def kernel(function: Callable[..., Any], **options: Any) -> Any:
-    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+def cached(function: Callable[..., Any], compiler: Any, **options: Any) -> Any:
+    """Decorate with numba's or numba-cuda's compiler, keeping the machine code."""
     folder = _cache_folder(Path(inspect.getfile(function)).parent)
     config: Any = numba.config
     # numba reads the folder as it decorates; putting it back leaves the caller's own kernels alone.
     previous, config.CACHE_DIR = config.CACHE_DIR, folder or ""
     try:
-        compiled = numba.njit(cache=folder is not None, **OPTIONS, **options)(function)
+        compiled = compiler(function, cache=folder is not None, **options)
     finally:
         config.CACHE_DIR = previous
     if folder:
@@ -65,6 +67,11 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
             _save_alone, Path(folder, "lock"), compiled._cache.save_overload
         )
     return compiled
+
+
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    return cached(function, numba.njit, **OPTIONS, **options)
 
 
 def inline(function: Callable[..., Any]) -> Any:
