@@ -64,10 +64,10 @@ class SpinChain(LatticeChain):
 
     def rule(self, first: int, temperatures: np.ndarray) -> Spins:
         s = self._spins
-        sets = spins.class_sets(
+        tables = spins.class_tables(
             s.weights[0], s.beta, len(s.weights), s.any_missing, s.metropolis, temperatures
         )
-        return s._replace(sets=sets, first=first)
+        return s._replace(tables=tables, first=first)
 
     def new_scratch(self) -> np.ndarray:
         return np.empty(0, u32)

@@ -75,10 +75,13 @@ class Gaussian(NamedTuple):
 def _descend(
     sites: Sites, prior: Any, move: Any, first: int, count: int, visit: Visit, drawn: Floats
 ) -> None:
+    curvatures, pulls = on_stack(f32, CHUNK), on_stack(f32, CHUNK)
     for j in range(count):
-        x = sites.state[u64(first + j)]
-        a, b = parabola(sites, prior, first + j, x, gather(sites.state, first + j, visit.offsets))
-        new = smaller(x + move.reach * b / (a if a > move.caution else move.caution), sites.high)
+        near = gather(sites.state, first + j, visit.offsets)
+        curvatures[j], pulls[j] = parabola(sites, prior, first + j, sites.state[u64(first + j)], near)
+    for j in range(count):
+        step = move.reach * pulls[j] / (curvatures[j] if curvatures[j] > move.caution else move.caution)
+        new = smaller(sites.state[u64(first + j)] + step, sites.high)
         drawn[j] = new if new > sites.low else sites.low
 
 

@@ -82,20 +82,24 @@ class Sites(NamedTuple):
                 legal[j] = drawn[j] if inside & (self.data.pixels[u64(first + j)] < ABSENT) else held
             self.data.compare(first, count, self.state, legal, data_changes)
             for j in range(count):
+                near, step = (
+                    gather(self.state, first + j, visit.offsets),
+                    (self.state[u64(first + j)], legal[j]),
+                )
+                prior_changes[j] = fold(_add_change, f32(0), near, self.weights, (self.prior, *step))
+            for j in range(count):
                 held, new = self.state[u64(first + j)], legal[j]
-                near = gather(self.state, first + j, visit.offsets)
-                data_change = self.beta_at(first + j) * data_changes[j]
-                prior_change = fold(_add_change, f32(0), near, self.weights, (self.prior, held, new))
+                data_change, prior_change = self.beta_at(first + j) * data_changes[j], prior_changes[j]
                 accepted = (new != held) & (data_change + prior_change < allowed[j])
                 drawn[j] = new if accepted else held
-                data_changes[j] = data_change if accepted else f32(0)
-                prior_changes[j] = prior_change if accepted else f32(0)
+                legal[j] = data_change if accepted else f32(0)
+                allowed[j] = prior_change if accepted else f32(0)
             data_sum, prior_sum, moved = f32(0), f32(0), f32(0)
             for j in range(count):
                 moved += f32(abs(drawn[j] - self.state[u64(first + j)]) > self.noticeable)
                 self.state[u64(first + j)] = drawn[j]
-                data_sum += data_changes[j]
-                prior_sum += prior_changes[j]
+                data_sum += legal[j]
+                prior_sum += allowed[j]
             data, prior, changed = data + float(data_sum), prior + float(prior_sum), changed + int(moved)
         return data, prior, changed
 

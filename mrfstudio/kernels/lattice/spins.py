@@ -2,7 +2,8 @@
 
 A site's conditional depends only on whether its pixel is known, and on its score: 2 for each neighbour that
 differs from the pixel, and 1 for each beyond the border. So the sites of a block are sorted into one mask a
-class, and each class's probability is compared with 16 random bits a site, a whole word at a time.
+class, and each class's probability is compared with 8 random bits a site, a whole word at a time. The one site
+in 256 that ties then draws 32 more on its own.
 """
 
 from typing import Any, NamedTuple
@@ -13,40 +14,43 @@ from mrfstudio.kernels.elementary import wrapping_sum
 from mrfstudio.kernels.jit import inline
 from mrfstudio.kernels.lattice.extensions import compiled_methods, count_ones, fold, gather, on_stack
 from mrfstudio.kernels.lattice.sites import Visit
-from mrfstudio.kernels.random import bits
+from mrfstudio.kernels.random import bits, subkey
 
 u32, u64 = np.uint32, np.uint64
 
 LANES = 32
 BLOCK = 512
 """The most words in a task, and the length of each row of masks."""
-PRECISION = 16
+DIGITS = 8
+OTHER, TIED, REMAINDERS = range(DIGITS, DIGITS + 3)
 _SCORES = 5 * BLOCK
 _CLASSES = (1 + 2 * 17) * BLOCK
 Words = Any
 """A pointer to rows of BLOCK words."""
 
 
-def class_sets(
+def class_tables(
     alpha: float, beta: float, neighbours: int, any_missing: bool, metropolis: bool, temperatures: np.ndarray
 ) -> np.ndarray:
-    """For each sweep, sets of classes as bit masks.
+    """For each sweep, sets of classes as bit masks, and then the rest of each class's chance of its rarer value.
 
-    First, for each binary digit, the classes whose chance of their rarer value has that digit set (that chance
-    rounds to zero when cold). Then those whose likelier value is not the pixel's; then those tied at T = 0.
+    The sets are: for each of that chance's first binary digits, the classes that have it set; those whose likelier
+    value is not the pixel's; and those tied at T = 0.
     """
     prior = alpha * (neighbours - np.arange(2 * neighbours + 1))
     gap = np.concatenate([prior + beta, prior]) if any_missing else prior + beta
     gap[abs(gap) < 1e-12 * beta] = 0
     t = temperatures.astype(float)[:, None]
     odds = np.exp(-np.minimum(abs(gap) / np.maximum(t, 1e-200), 50)) * (t > 0)
-    chance = odds if metropolis else odds / (1 + odds)
-    digits = np.minimum(np.rint(chance * 2**PRECISION), 2**PRECISION - 1).astype(np.int64)
-    members = np.empty((len(t), PRECISION + 2, len(gap)), np.int64)
-    members[:, :PRECISION] = digits[:, None] >> np.arange(PRECISION)[:, None] & 1
-    members[:, PRECISION] = gap < 0
-    members[:, PRECISION + 1] = (gap == 0) & (t == 0)
-    return members @ (1 << np.arange(len(gap)))
+    scale = 2 ** (DIGITS + 32)
+    chance = np.minimum(np.rint((odds if metropolis else odds / (1 + odds)) * scale), scale - 1).astype(
+        np.int64
+    )
+    members = np.empty((len(t), REMAINDERS, len(gap)), np.int64)
+    members[:, :DIGITS] = chance[:, None] >> np.arange(32, 32 + DIGITS)[::-1, None] & 1
+    members[:, OTHER] = gap < 0
+    members[:, TIED] = (gap == 0) & (t == 0)
+    return np.concatenate([members @ (1 << np.arange(len(gap))), chance % 2**32], 1)
 
 
 @inline
@@ -74,17 +78,15 @@ def _take(chosen: int) -> tuple[int, int]:
 
 
 @inline
-def _unite(classes: Words, chosen: int, count: int, united: Words) -> None:
-    """Mark the sites of all these classes."""
-    kept = u32(0)
-    while chosen or not kept:
+def _mark(classes: Words, chosen: int, count: int, among: Words, marked: Words) -> None:
+    """Also mark those sites of `among` that are in one of these classes."""
+    while chosen:
         a, chosen = _take(chosen)
         b, chosen = _take(chosen)
         c, chosen = _take(chosen)
         d, chosen = _take(chosen)
         for j in range(count):
-            united[j] = (united[j] & kept) | classes[a + j] | classes[b + j] | classes[c + j] | classes[d + j]
-        kept = u32(0xFFFFFFFF)
+            marked[j] |= among[j] & (classes[a + j] | classes[b + j] | classes[c + j] | classes[d + j])
 
 
 @inline
@@ -114,8 +116,8 @@ class Spins(NamedTuple):
     beta: float
     any_missing: bool
     metropolis: bool
-    sets: np.ndarray
-    """`class_sets`, from sweep `first` on."""
+    tables: np.ndarray
+    """`class_tables`, from sweep `first` on."""
     first: int
 
     def classify(self, start: int, count: int, visit: Visit, scores: Words, classes: Words) -> None:
@@ -127,34 +129,62 @@ class Spins(NamedTuple):
             scores[j], scores[BLOCK + j], scores[2 * BLOCK + j] = score[:3]
             scores[3 * BLOCK + j], scores[4 * BLOCK + j], classes[j] = score[3], score[4], u32(0)
         kinds = 2 * len(self.weights) + 1
-        for row in range(kinds * (1 + self.any_missing)):
-            wanted, unknown = row % kinds, _spread(row // kinds)
-            for j in range(count):
-                member = u32(self.known[u64(start + j)] ^ unknown)
+        for j in range(count):
+            for wanted in range(kinds):
+                member = u32(0xFFFFFFFF)
                 for digit in range(5 if kinds > 16 else 4):
                     member = u32(member & (scores[digit * BLOCK + j] ^ _spread(~wanted >> digit)))
-                classes[(1 + row) * BLOCK + j] = member
-
-    def draw(self, start: int, count: int, visit: Visit, classes: Words, rare: Words) -> None:
-        """Mark the sites whose random number is under their class's chance, comparing from the lowest digit up."""
-        chance = on_stack(u32, BLOCK)
-        for j in range(count):
-            rare[j] = u32(0)
-        for digit in range(PRECISION if visit.temperature > 0 else 0):
-            _unite(classes, self.sets[visit.sweep - self.first, digit], count, chance)
-            counter = start + digit * len(self.state)
+                classes[(1 + wanted) * BLOCK + j] = member
+        for row in range(1, 1 + kinds * self.any_missing):
             for j in range(count):
-                random = bits(visit.key, counter + j)
-                rare[j] = (chance[j] & random) | (rare[j] & (chance[j] | random))
+                member, known = classes[row * BLOCK + j], self.known[u64(start + j)]
+                classes[row * BLOCK + j], classes[(kinds + row) * BLOCK + j] = member & known, member & ~known
+
+    def draw(self, start: int, count: int, visit: Visit, classes: Words, rare: Words, level: Words) -> None:
+        """Mark the sites whose random number is under their class's chance, and keep those level with it."""
+        decided = on_stack(u32, BLOCK)
+        for digit in range(DIGITS):
+            # The first digit in which the two numbers differ decides.
+            counter = u32(start + digit * len(self.state))
+            for j in range(count):
+                decided[j] = level[j] & bits(visit.key, wrapping_sum(counter, u32(j)))
+                level[j] ^= decided[j]
+            _mark(classes, self.tables[visit.sweep - self.first, digit], count, decided, rare)
+
+    def break_ties(
+        self, start: int, count: int, visit: Visit, scores: Words, rare: Words, level: Words
+    ) -> None:
+        waiting, found = on_stack(u32, BLOCK), 0
+        for j in range(count):
+            waiting[found] = j
+            found += level[j] != 0
+        key, kinds = subkey(visit.key, 0), 2 * len(self.weights) + 1
+        remainders = self.tables[visit.sweep - self.first, REMAINDERS:]
+        for k in range(found):
+            j = u64(waiting[k])
+            left, under = level[j], u32(0)
+            while left:
+                bit = u32(left & -left)
+                kind = u64(kinds) * u64(self.known[u64(start) + j] & bit == 0)
+                for digit in range(5 if kinds > 16 else 4):
+                    kind += u64(scores[u64(digit * BLOCK) + j] & bit != 0) << u64(digit)
+                random = bits(key, (start + waiting[k]) * LANES + count_ones(u32(bit - u32(1))))
+                left, under = u32(left ^ bit), u32(under | bit * u32(random < remainders[kind]))
+            rare[j] |= under
 
     def update(self, start: int, stop: int, visit: Visit, scratch: np.ndarray) -> tuple[float, float, int]:
         count = stop - start
         scores, classes = on_stack(u32, _SCORES), on_stack(u32, _CLASSES)
-        rare, other, tied = on_stack(u32, BLOCK), on_stack(u32, BLOCK), on_stack(u32, BLOCK)
+        live, rare = on_stack(u32, BLOCK), on_stack(u32, BLOCK)
+        other, tied = on_stack(u32, BLOCK), on_stack(u32, BLOCK)
         self.classify(start, count, visit, scores, classes)
-        self.draw(start, count, visit, classes, rare)
-        _unite(classes, self.sets[visit.sweep - self.first, PRECISION], count, other)
-        _unite(classes, self.sets[visit.sweep - self.first, PRECISION + 1], count, tied)
+        for j in range(count):
+            live[j], rare[j], other[j], tied[j] = self.live[u64(start + j)], u32(0), u32(0), u32(0)
+        _mark(classes, self.tables[visit.sweep - self.first, OTHER], count, live, other)
+        _mark(classes, self.tables[visit.sweep - self.first, TIED], count, live, tied)
+        if visit.temperature > 0:
+            self.draw(start, count, visit, classes, rare, live)
+            self.break_ties(start, count, visit, scores, rare, live)
         gibbs = _spread(not self.metropolis)
         flips, backs = rare, other
         for j in range(count):

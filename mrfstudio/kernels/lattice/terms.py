@@ -63,7 +63,7 @@ class Huber(NamedTuple):
 
     def cost(self, d: Any) -> Any:
         inside = smaller(abs(d), self.knee)
-        return inside * self.reciprocal * (abs(d) - f32(0.5) * inside)
+        return inside * (abs(d) - f32(0.5) * inside) * self.reciprocal
 
     def stiffness(self, d: np.float32) -> np.float32:
         return f32(0.5) / (abs(d) if abs(d) > self.knee else self.knee)
