@@ -32,4 +32,4 @@ class Declared(BaseModel):
 
     def replace(self, **changes: Any) -> Self:
         """A checked copy with these fields changed."""
-        return type(self)(**{**dict(self), **changes})
+        return type(self)(**{name: getattr(self, name) for name in self.model_fields_set} | changes)
