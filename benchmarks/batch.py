@@ -1,8 +1,5 @@
-"""The command line's start, and a batch's time, memory and stop: python -m benchmarks.batch"""
+"""A batch's time, memory and stop."""
 
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -18,30 +15,11 @@ from mrfstudio.restore.batch.run import Batch
 
 COUNTS = (30, 100, 300)
 SIDE = 128
-PEER = """
-import sys, tifffile
-from skimage.restoration import denoise_nl_means
-image = tifffile.imread(sys.argv[1]).astype("float32")
-tifffile.imwrite(sys.argv[2], denoise_nl_means(image, 5, 6, h=20, sigma=25))
-"""
 
 
 def save_noisy(path: Path, clean: np.ndarray, seed: int) -> None:
     path.parent.mkdir(exist_ok=True)
     tifffile.imwrite(path, np.random.default_rng(seed).normal(clean + 200.0, 25).round().astype(np.uint16))
-
-
-def process(folder: Path, *arguments: object) -> str:
-    """The best of five runs, after one that fills the caches."""
-    # An installed copy has its bytecode, whatever this shell says.
-    environment = {
-        **os.environ,
-        "PYTHONDONTWRITEBYTECODE": "",
-        "PYTHONPYCACHEPREFIX": str(folder / "bytecode"),
-    }
-    command = [sys.executable, *map(str, arguments)]
-    _, seconds = timed(lambda: subprocess.run(command, env=environment, check=True, capture_output=True), 6)
-    return f"{seconds:.2f} s"
 
 
 def batch(raw: Path, out: Path, count: int) -> tuple[float, float, list[int]]:
@@ -66,16 +44,7 @@ def stopping(source: Path, out: Path) -> float:
 
 
 def rows(folder: Path) -> Iterator[tuple[str, str, str, str]]:
-    clean, one, ours = grey(DATA / "set12" / "10.png"), folder / "one.tif", ("-m", "mrfstudio")
-    save_noisy(one, clean, 0)
-    yield "`mrfstudio --help`, whole process", process(folder, *ours, "--help"), "", "0.3 s"
-    yield "`mrfstudio denoise --help`", process(folder, *ours, "denoise", "--help"), "", "0.3 s"
-    yield (
-        "`mrfstudio denoise`, 512², no settings, whole process",
-        process(folder, *ours, "denoise", one, "-o", folder / "clean.tif", "--overwrite"),
-        process(folder, "-c", PEER, one, folder / "peer.tif") + " (a scikit-image NL-means script)",
-        "2 s",
-    )
+    clean, one = grey(DATA / "set12" / "10.png"), folder / "one.tif"
     for index in range(max(COUNTS)):
         save_noisy(folder / "raw" / f"{index:03}.tif", clean[index:, index:][:SIDE, :SIDE], index)
     for count in COUNTS:

@@ -1,23 +1,18 @@
-"""Opening, panning and saving huge images in small memory, and the speed of each format.
+"""Opening, panning and saving huge images in small memory.
 
-Needs about 17 GB of free disk for a few minutes. Peak memory is measured on Linux and macOS.
+Needs about 17 GB of free disk for a few minutes.
 """
 
-import multiprocessing
-import resource
 import shutil
-import sys
 import tempfile
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import PIL.Image
 import tifffile
 
-from benchmarks.bench import table, timed
-from mrfstudio.files import Image, Writer, read, write
+from benchmarks.bench import apart, peak_megabytes, table, timed
+from mrfstudio.files import Writer, read
 
 SIDE = 20_000
 STACK = (480, 2048, 2048)
@@ -42,12 +37,6 @@ def make_plane(path: Path, compression: str | None) -> None:
 def make_stack(path: Path) -> None:
     planes = iter([frame(STACK[1])] * STACK[0])
     tifffile.imwrite(path, planes, shape=STACK, dtype="u2", ome=True, bigtiff=True, metadata={"axes": "ZYX"})
-
-
-def peak_megabytes() -> float:
-    if sys.platform == "linux":  # Its ru_maxrss starts at the parent's.
-        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1e3
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
 def look(path: Path) -> tuple[float, float, float, float]:
@@ -85,12 +74,6 @@ def load_whole(path: Path) -> tuple[float, float]:
     return timed(lambda: tifffile.imread(path))[1], peak_megabytes()
 
 
-def apart(work: Callable, *arguments: object) -> tuple:
-    """Run in a new process, whose peak memory is then the work's own."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(work, *arguments).result()
-
-
 def huge_rows(folder: Path) -> Iterator[tuple[str, ...]]:
     path = folder / "huge.tif"
     for name, making, suffix in (
@@ -109,31 +92,8 @@ def huge_rows(folder: Path) -> Iterator[tuple[str, ...]]:
         shutil.rmtree(target) if target.is_dir() else target.unlink()
 
 
-def format_rows(folder: Path) -> Iterator[tuple[str, ...]]:
-    counts = frame(4096)
-    for suffix in (".tif", ".ome.tif", ".ome.zarr", ".png", ".jpg", ".bmp"):
-        like = Image((counts // 3).astype(np.uint8) if suffix in (".jpg", ".bmp") else counts, "YX")
-        result, path = like.data + np.float32(0.25), folder / f"ours{suffix}"
-        yield format_row(path, result, like)
-
-
-def format_row(path: Path, result: np.ndarray, like: Image) -> tuple[str, ...]:
-    _, writing = timed(lambda: write(path, result, like, overwrite=True), 3)
-    _, reading = timed(lambda: np.asarray(read(path).data), 3)
-    peer, other = "", path.with_name("peer" + "".join(path.suffixes))
-    options = {"quality": 95} if path.suffix == ".jpg" else {}
-    if path.suffix != ".zarr":
-        rounded = lambda: PIL.Image.fromarray(np.rint(result).astype(like.data.dtype))  # noqa: E731
-        _, saving = timed(lambda: rounded().save(other, **options), 3)
-        _, loading = timed(lambda: np.asarray(PIL.Image.open(other)), 3)
-        peer = f"Pillow: {saving:.2f} s, {loading:.2f} s"
-    work = f"4096² {like.data.dtype} {''.join(path.suffixes)}: write from floats, read"
-    return work, f"{writing:.2f} s, {reading:.2f} s", peer, ""
-
-
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        table(["Work", "Ours", "Peer", "Target"], format_rows(Path(folder)))
         table(["Work", "Ours", "Peer", "Target"], huge_rows(Path(folder)))
 
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import ndimage
 
-from benchmarks.bench import DATA, psnr, table
-from benchmarks.files import apart, make_plane, make_stack, peak_megabytes
+from benchmarks.bench import DATA, apart, peak_megabytes, psnr, table
+from benchmarks.files import make_plane, make_stack
 from mrfstudio import denoise, read
 
 QUICK = {"model": "quadratic", "sampler": "icm", "alpha": 0.001, "beta": 0.002, "schedule": "constant:0,3"}

@@ -5,12 +5,9 @@
 Each section takes a few minutes at most, nearly all of it bm3d's. Times are CPU seconds on one thread.
 """
 
-import multiprocessing
-import resource
 import sys
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -18,7 +15,7 @@ import tifffile
 from scipy import ndimage
 
 import mrfstudio
-from benchmarks.bench import DATA, psnr, set12, table
+from benchmarks.bench import DATA, apart, peak_megabytes, psnr, set12, table
 
 Pairs = list[tuple[np.ndarray, np.ndarray]]
 Rows = Iterator[tuple[str, str, str, str]]
@@ -144,14 +141,12 @@ def tiled(side: int) -> tuple[float, float]:
     large += 25 * np.random.default_rng(0).standard_normal(large.shape, np.float32)
     start = time.process_time()
     ours(large)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return (time.process_time() - start) / large.size * 1e6, peak / 1e9
+    return (time.process_time() - start) / large.size * 1e6, peak_megabytes() / 1e3
 
 
 def large_images() -> Rows:
     for side in (1024, 2048, 4096):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            rate, peak = fresh.submit(tiled, side).result()
+        rate, peak = apart(tiled, side)
         yield f"{side}², balanced", f"{rate:.2f} s/MP, {peak:.2f} GB", "", "the same rate; under 1.5 GB"
 
 

@@ -1,6 +1,5 @@
 """Pictures of labels, drawn from a seed, and the exact minimum of the two-valued energy."""
 
-import maxflow
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage, spatial
@@ -58,14 +57,28 @@ def voronoi(side: int, cells: int, classes: int, seed: int) -> np.ndarray:
     return rng.integers(classes, size=cells)[nearest].reshape(side, side)
 
 
+def leaves(side: int, smallest: float, seed: int) -> np.ndarray:
+    """Overlapping discs of random shades, many small and a few large, as in a photograph."""
+    rng, picture = np.random.default_rng(seed), Image.new("L", (side, side), 128)
+    draw, count = ImageDraw.Draw(picture), side**2 // round(8 * smallest**2) + 4
+    radii = np.minimum(smallest / np.sqrt(rng.random(count)), 120)
+    for centre, radius, shade in zip(
+        rng.random((count, 2)) * side, radii, rng.integers(256, size=count), strict=True
+    ):
+        draw.ellipse([*(centre - radius), *(centre + radius)], int(shade))
+    return np.array(picture)
+
+
 def flipped(picture: np.ndarray, rate: float, seed: int = 0) -> np.ndarray:
     return picture ^ (np.random.default_rng(seed).random(picture.shape) < rate)
 
 
 def minimum_cut(y: np.ndarray, alpha: float, beta: float) -> np.ndarray:
-    graph = maxflow.Graph[float](y.size, 2 * y.size)
+    import maxflow
+
+    graph = maxflow.Graph[float](y.size, y.ndim * y.size)
     nodes = graph.add_grid_nodes(y.shape)
-    graph.add_grid_edges(nodes, alpha, np.array([[0, 0, 0], [0, 0, 1], [0, 1, 0]]), symmetric=True)
+    graph.add_grid_edges(nodes, alpha, maxflow.vonNeumann_structure(y.ndim, directed=True), symmetric=True)
     graph.add_grid_tedges(nodes, beta * ~y, beta * y)
     graph.maxflow()
     return graph.get_grid_segments(nodes)

@@ -4,7 +4,6 @@ It uses the display if there is one, and is drawn offscreen otherwise.
 """
 
 import json
-import os
 import subprocess
 import sys
 import time
@@ -93,12 +92,10 @@ def start_and_click(folder, launched):
 
 
 def start(folder):
+    from benchmarks.bench import as_installed
+
     # No kernel is compiled yet, as on a new computer. Python's own files are, as after installing with pip.
-    caches = {
-        "MRFSTUDIO_CACHE": str(Path(folder, "kernels")),
-        "PYTHONPYCACHEPREFIX": str(Path(folder, "python")),
-    }
-    settings = os.environ | caches | {"PYTHONDONTWRITEBYTECODE": ""}
+    settings = as_installed(Path(folder)) | {"MRFSTUDIO_CACHE": str(Path(folder, "kernels"))}
     imports = "import mrfstudio.gui.app, mrfstudio.gui.workspace, mrfstudio.restore.job"
     subprocess.run([sys.executable, "-c", imports], env=settings, check=True)
 

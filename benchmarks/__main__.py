@@ -1,0 +1,84 @@
+"""Time every model, sampler, estimate and format, and rank the worst gaps.
+
+With no names it runs every section, on generated images. On a quiet machine with two cores that takes about ten
+minutes; --all takes over an hour.
+"""
+
+import argparse
+import subprocess
+import sys
+import time
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks.matrix import SECTIONS
+from benchmarks.matrix.session import DOORS, ESTIMATES, SAMPLERS, SIZES, Session
+from benchmarks.matrix.specimens import KINDS
+from mrfstudio.fields.models import MODELS
+
+CASES = {
+    "models": list(MODELS),
+    "samplers": SAMPLERS,
+    "estimates": ESTIMATES,
+    "sizes": list(SIZES),
+    "doors": list(DOORS),
+    "formats": list(KINDS),
+}
+
+
+def studies() -> list[str]:
+    """The modules beside this one that can be run."""
+    here = Path(__file__).parent
+    modules = [path.stem for path in here.glob("[a-z]*.py") if b'__name__ == "__main__"' in path.read_bytes()]
+    return sorted(modules + [path.parent.name for path in here.glob("*/__main__.py")])
+
+
+def parse(arguments: list[str]) -> argparse.Namespace:
+    lists = [
+        f"sections: {' '.join(SECTIONS)}",
+        *(f"{kind}: {' '.join(names)}" for kind, names in CASES.items()),
+        f"\nstudies, each run alone with its own arguments: {' '.join(studies())}",
+        "\nexamples:\n  python -m benchmarks models peers --only tv potts large\n  python -m benchmarks pairwise rates",
+    ]
+    parser = argparse.ArgumentParser(
+        "python -m benchmarks",
+        description=__doc__,
+        epilog="\n".join(lists),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    cases = [name for names in CASES.values() for name in names]
+    parser.add_argument("sections", nargs="*", metavar="SECTION")
+    parser.add_argument(
+        "--only", nargs="+", default=[], choices=cases, metavar="CASE", help="Any names below."
+    )
+    extent = parser.add_mutually_exclusive_group()
+    extent.add_argument("--quick", action="store_true", help="Tiny images, to check that everything runs.")
+    extent.add_argument(
+        "--all", action="store_true", help="Every combination, and the peers on whole images."
+    )
+    options = parser.parse_args(arguments)
+    if unknown := [name for name in options.sections if name not in SECTIONS]:
+        parser.error(f"there is no section {unknown[0]}; choose from {', '.join(SECTIONS)}")
+    return options
+
+
+def main(arguments: list[str]) -> int:
+    if arguments and arguments[0] in studies():
+        return subprocess.run([sys.executable, "-m", f"benchmarks.{arguments[0]}", *arguments[1:]]).returncode
+    options, spent = parse(arguments), []
+    with (
+        TemporaryDirectory() as folder,
+        Session(Path(folder), options.only, options.quick, options.all) as session,
+    ):
+        for name in options.sections or SECTIONS:
+            started = time.perf_counter()
+            import_module(f"benchmarks.matrix.{name}").report(session)
+            spent.append(f"{name} {time.perf_counter() - started:.0f} s")
+        session.gaps.report()
+    print(f"\nMeasuring took: {', '.join(spent)}.", file=sys.stderr)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,63 @@
+"""From a file to a saved result, through the API or the window. These run in a session's processes."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import mrfstudio
+from benchmarks.bench import best_of, timed
+
+_windows: list[Any] = []
+
+
+def through_api(source: Path, target: Path, recipe: mrfstudio.Recipe, threads: int, enough: float) -> float:
+    return best_of(
+        lambda: mrfstudio.denoise(source, recipe=recipe, out=target, overwrite=True, threads=threads), enough
+    )[1]
+
+
+def through_window(
+    folder: Path, source: Path, target: Path, recipe: mrfstudio.Recipe, enough: float
+) -> tuple[float, ...]:
+    """The seconds to open, to denoise and to save, each asked for as soon as the last is done."""
+    from PySide6.QtCore import qInstallMessageHandler
+
+    from benchmarks.window import new_window, settle, until
+
+    if not _windows:
+        qInstallMessageHandler(lambda *_: None)  # Offscreen, Qt remarks on every change of size.
+        _windows.append(new_window(folder))
+    window = _windows[0]
+    document, banner = window.document, window.banner
+    window.studio.prompts.path_to_save = lambda *_: target
+
+    def wait(condition: Callable[[], object]) -> None:
+        until(lambda: condition() or (banner.notice and banner.notice.problem))
+        if banner.notice and banner.notice.problem:
+            raise RuntimeError(f"The window says: {banner.text.text()}")
+
+    def open_file() -> None:
+        before = document.subject if document.is_open else None
+        window.opener.open(source)
+        wait(lambda: document.is_open and document.subject is not before)
+
+    def denoise() -> None:
+        document.set_recipe(recipe)
+        window.commands.denoise.trigger()
+        wait(lambda: document.live is None)
+
+    def save() -> None:
+        window.commands.save.trigger()
+        wait(lambda: document.whole_run.saved)
+
+    def steps() -> tuple[float, ...]:
+        times = tuple(timed(step)[1] for step in (open_file, denoise, save))
+        settle(window)
+        return times
+
+    return best_of(steps, enough)[0]
+
+
+def close_window() -> None:
+    while _windows:
+        _windows.pop().leave()

@@ -1,0 +1,48 @@
+"""Every model through every door, from a file to a saved result."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from benchmarks.bench import duration, table
+from benchmarks.matrix.gaps import heading
+from benchmarks.matrix.inputs import FLIPS, SHADES, SIGMA, named, scene, subject
+from benchmarks.matrix.session import CORES, DOORS, Session, core_counts
+from mrfstudio import Recipe, read
+from mrfstudio.fields.models import MODELS
+
+
+def _rows(session: Session, recipes: Iterable[tuple[str, Recipe]]) -> Iterator[list[str]]:
+    for name, recipe in recipes:
+        for size, shape in session.sizes.items():
+            work, times = f"{name}, {named(shape)}", {}
+            for door in session.among(DOORS):
+                spared = door != "api" and size == "large" and not session.everything
+                counts = [CORES] if spared else core_counts(door)
+                times[door] = {cores: session.restoring(door, cores, shape, recipe) for cores in counts}
+            for door in times.keys() - {"api"} if "api" in times else ():
+                start_up = session.start_up if door == "cli" else 0
+                against = "the API" + ", plus starting" * bool(start_up)
+                allowed = times["api"][CORES] + start_up
+                session.gaps.weigh(f"{work}, {DOORS[door].lower()}", against, times[door][CORES], allowed)
+            score = scene(subject(recipe.model), shape).score(np.asarray(read(session.target).data))
+            cells = (
+                " / ".join(duration(each[cores]) if cores in each else "–" for cores in core_counts())
+                for each in times.values()
+            )
+            yield [work, *cells, score]
+
+
+def door_table(session: Session, recipes: Iterable[tuple[str, Recipe]]) -> None:
+    table(("Work", *(DOORS[door] for door in session.among(DOORS)), "Result"), _rows(session, recipes))
+
+
+def report(session: Session) -> None:
+    heading(
+        "Models",
+        f"From a TIFF to a saved TIFF with no setting but the model, on one core / on {CORES}. The command line is "
+        "a whole process; the window is already open, and is told to open, denoise and save without a pause. The "
+        f"pictures are overlapping discs: with {FLIPS:.0%} flips for `ising`, and otherwise noise of σ = {SIGMA}, in "
+        f"{len(SHADES)} shades for `potts`.",
+    )
+    door_table(session, ((f"`{name}`", Recipe(model=name)) for name in session.among(MODELS)))

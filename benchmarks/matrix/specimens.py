@@ -1,0 +1,121 @@
+"""For each format that the product declares: a way to make a file, and the plain library call that reads it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import PIL.Image
+import tifffile
+
+from benchmarks.matrix.inputs import PEDESTAL, Shape, axes, scene
+from mrfstudio.files import READ_SUFFIXES, WRITE_SUFFIXES
+from mrfstudio.files.reading import MRC_SUFFIXES
+from mrfstudio.restore.checkup import vendor_files
+
+
+@dataclass(frozen=True)
+class Kind:
+    suffixes: tuple[str, ...]
+    """The first is timed. The others go through the same code."""
+    library: str
+    save: Callable[[Path, np.ndarray], object]
+    load: Callable[[Path], Any]
+    pixels: str = "16-bit"
+    stacks: bool = False
+    saved_by_us: bool = True
+    """False for a compression that is only read."""
+
+    @property
+    def written(self) -> bool:
+        return self.saved_by_us and self.suffixes[0] in WRITE_SUFFIXES
+
+    def picture(self, shape: Shape) -> np.ndarray:
+        deep = scene("photograph", shape).noisy
+        if self.pixels == "16-bit":
+            return deep
+        grey = (deep.clip(PEDESTAL, PEDESTAL + 255) - PEDESTAL).astype(np.uint8)
+        return grey if self.pixels == "8-bit" else np.dstack([grey, grey[::-1], grey[:, ::-1]])
+
+
+def _tiff(suffixes: tuple[str, ...], **options: Any) -> Kind:
+    def save(path: Path, pixels: np.ndarray) -> None:
+        tifffile.imwrite(path, pixels, metadata={"axes": axes(pixels.shape)}, **options)
+
+    return Kind(
+        suffixes, "tifffile", save, tifffile.imread, stacks=True, saved_by_us="compression" not in options
+    )
+
+
+def _pillow(suffixes: tuple[str, ...], pixels: str, **options: Any) -> Kind:
+    def load(path: Path) -> np.ndarray:
+        with PIL.Image.open(path) as picture:
+            return np.asarray(picture)
+
+    return Kind(
+        suffixes, "Pillow", lambda path, x: PIL.Image.fromarray(x).save(path, **options), load, pixels
+    )
+
+
+def _vendor(suffix: str, library: str, pack: Callable[[np.ndarray], bytes]) -> Kind:
+    return Kind(
+        (suffix,), library, lambda path, x: path.write_bytes(pack(x)), partial(_call, library, "imread")
+    )
+
+
+def _call(library: str, function: str, *arguments: Any, **options: Any) -> Any:
+    return getattr(import_module(library), function)(*arguments, **options)
+
+
+def _save_zarr(path: Path, pixels: np.ndarray) -> None:
+    group = _call("zarr", "open_group", path, mode="w", zarr_format=2)
+    scale = {"type": "scale", "scale": [1.0] * pixels.ndim}
+    group.attrs["multiscales"] = [
+        {
+            "version": "0.4",
+            "axes": [{"name": axis, "type": "space"} for axis in axes(pixels.shape).lower()],
+            "datasets": [{"path": "0", "coordinateTransformations": [scale]}],
+        }
+    ]
+    group.create_array("0", data=pixels)
+
+
+KINDS = {
+    "tiff": _tiff((".tif", ".tiff", ".btf", ".tf8", ".lsm", ".stk"), imagej=True),
+    "tiff-lzw": _tiff((".tif",), imagej=True, compression="lzw"),
+    "tiff-deflate-tiles": _tiff((".tif",), compression="zlib", tile=(256, 256)),
+    "ome-tiff": _tiff((".ome.tif", ".ome.tiff"), ome=True),
+    "ome-zarr": Kind(
+        (".ome.zarr", ".zarr"),
+        "zarr",
+        _save_zarr,
+        lambda path: _call("zarr", "open_array", path / "0")[:],
+        stacks=True,
+    ),
+    "png": _pillow((".png",), "16-bit"),
+    "png-colour": _pillow((".png",), "colour"),
+    "jpeg": _pillow((".jpg", ".jpeg"), "colour", quality=95, subsampling="4:4:4"),
+    "bmp": _pillow((".bmp",), "colour"),
+    "gif": _pillow((".gif",), "8-bit"),
+    "webp": _pillow((".webp",), "colour", method=0),
+    "pnm": _pillow((".pgm", ".pbm", ".ppm"), "8-bit"),
+    "czi": _vendor(".czi", "czifile", lambda x: vendor_files.czi(x, 0, x.tobytes())),
+    "nd2": _vendor(".nd2", "nd2", vendor_files.nd2),
+    "lif": _vendor(".lif", "liffile", vendor_files.lif),
+    "mrc": Kind(
+        MRC_SUFFIXES,
+        "mrcfile",
+        partial(_call, "mrcfile", "write", overwrite=True),
+        partial(_call, "mrcfile", "read"),
+        stacks=True,
+    ),
+}
+
+
+def left_out() -> list[str]:
+    """Suffixes that the product reads or writes, and that nothing above stands for."""
+    covered = {suffix for kind in KINDS.values() for suffix in kind.suffixes}
+    return sorted({*READ_SUFFIXES, *WRITE_SUFFIXES} - covered)

@@ -1,0 +1,53 @@
+"""The benchmark command leaves nothing out, and its sums are right."""
+
+import numpy as np
+import pytest
+
+from benchmarks.__main__ import CASES, main, studies
+from benchmarks.matrix import SECTIONS
+from benchmarks.matrix.gaps import Gaps
+from benchmarks.matrix.specimens import KINDS, left_out
+from mrfstudio.files import WRITE_SUFFIXES, read
+
+
+def test_every_declared_format_has_a_specimen():
+    assert left_out() == []
+    assert {suffix for kind in KINDS.values() if kind.written for suffix in kind.suffixes} >= set(
+        WRITE_SUFFIXES
+    )
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_a_specimen_holds_its_picture(name, tmp_path):
+    kind = KINDS[name]
+    pixels = kind.picture((6, 32, 32) if kind.stacks else (32, 32))
+    kind.save(path := tmp_path / f"specimen{kind.suffixes[0]}", pixels)
+    found = np.asarray(read(path).data)
+    assert found.shape == pixels.shape
+    assert name in ("jpeg", "webp") or np.array_equal(found, pixels)
+
+
+def test_no_name_means_two_things():
+    cases = [name for names in CASES.values() for name in names]
+    assert len(set(cases)) == len(cases)
+    assert {"pairwise", "window"} <= set(studies())
+    assert not set(studies()) & set(SECTIONS)
+
+
+def test_gaps_are_ranked_by_ratio_and_slight_ones_dropped():
+    gaps = Gaps()
+    assert gaps.weigh("slight", "peer", 0.002, 0.0001)
+    assert not gaps.weigh("ahead", "peer", 1, 2)
+    assert gaps.weigh_cores("serial", 2, 17, 17)
+    assert gaps.weigh("behind", "peer", 3, 1)
+    assert [(gap.work, gap.ratio) for gap in gaps.ranked()] == [("behind", 3), ("serial, 2 cores", 1.7)]
+
+
+def test_the_command_runs_only_what_is_named(capsys):
+    assert main(["formats", "--quick", "--only", "bmp", "small"]) == 0
+    formats, gaps = capsys.readouterr().out.split("## The worst gaps")
+    assert [line.split(" | ")[0] for line in formats.splitlines() if line.startswith("| ")] == [
+        "| File",
+        "| bmp, colour, 48²",
+    ]
+    assert "| Too slow by |" in gaps
