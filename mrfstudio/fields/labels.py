@@ -3,6 +3,8 @@
 Pixels are (colour, z, row, column), values are (colour, pixel), and a palette is (colour, class).
 """
 
+from functools import reduce
+
 import numpy as np
 from scipy import ndimage
 
@@ -27,9 +29,10 @@ def palette_of(values: np.ndarray, most: int) -> np.ndarray | None:
 
 def nearest(pixels: np.ndarray, palette: np.ndarray) -> np.ndarray:
     """Each pixel's nearest class."""
-    if palette.shape == (1, 2) and palette[0, 0] < palette[0, 1]:
-        middle = palette.mean()
-        return (pixels[0] > (int(np.floor(middle)) if pixels.dtype.kind in "iu" else middle)).view(np.uint8)
+    if len(palette) == 1 and palette.size > 1 and (np.diff(palette) > 0).all():
+        middles = (palette[0, 1:] + palette[0, :-1]) / 2
+        above = (pixels[0] > (int(np.floor(at)) if pixels.dtype.kind in "iu" else at) for at in middles)
+        return reduce(np.add, (steps.view(np.uint8) for steps in above))
     labels, least = np.zeros(pixels.shape[1:], np.uint8), np.full(pixels.shape[1:], np.inf)
     for label, colour in enumerate(palette.T):
         distance = sum(np.square(plane - value) for plane, value in zip(pixels, colour, strict=True))

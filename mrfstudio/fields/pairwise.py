@@ -78,7 +78,9 @@ class Field:
     def misfit(self, x: np.ndarray) -> np.ndarray:
         """D at every site, missing or not."""
         if self.shades is not None:
-            return np.square(self.shades[:, x.astype(np.intp)] - self.pixels).sum(0)
+            gaps = self.shades.astype(float).take(x.astype(np.uint8, copy=False), 1)
+            gaps -= self.pixels
+            return np.einsum("c...,c...->...", gaps, gaps)
         return x != self.pixels[0] if self.labels else np.square(x - self.pixels[0], dtype=float)
 
     def energy(self, x: np.ndarray) -> tuple[float, float]:

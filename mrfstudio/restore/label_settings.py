@@ -121,19 +121,23 @@ def _flips(recipe: Recipe, survey: Survey, palette: np.ndarray) -> dict[str, Any
 def _shades(
     recipe: Recipe, survey: Survey, palette: np.ndarray | None, classes: int | None
 ) -> dict[str, Any]:
+    beta, alpha = recipe.one("beta"), recipe.one("alpha")
+    sigma = recipe.one("sigma") or (recipe.noise[0].sigma if recipe.noise else 0)
+    if palette is not None and alpha is not None and (beta or sigma) and recipe.preset != "document":
+        sigma = sigma or (0.5 / beta) ** 0.5
+        return {"means": palette, "sigma": sigma, "beta": 0.5 / sigma**2 if beta is None else beta}
     pixels, known = _crops(survey, 256, 9)
     neighbours, found = recipe.neighbours or 4, {}
     if recipe.preset == "document":
         found["paper_window"] = window = recipe.paper_window or paper.paper_window(pixels, known)
         smooth = paper.flatten(pixels, window)
-        means, sigma = paper.ink_and_paper(smooth, known)
+        means, measured = paper.ink_and_paper(smooth, known)
         palette = means if palette is None else palette
     else:
         shading = seen.Shading(pixels, known)
         palette = shading.means(classes) if palette is None else palette
-        sigma, smooth = shading.spread(palette), shading.smooth
-    sigma = recipe.one("sigma") or (recipe.noise[0].sigma if recipe.noise else 0) or sigma
-    beta, alpha = recipe.one("beta"), recipe.one("alpha")
+        measured, smooth = shading.spread(palette), shading.smooth
+    sigma = sigma or measured
     alpha = _alpha_for_outline(seen.nearest(smooth, palette), neighbours) if alpha is None else alpha
     return found | {
         "means": palette,

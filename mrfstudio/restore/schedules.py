@@ -10,9 +10,8 @@ _LEVEL_UPDATES = 4.5e8
 """Whole-number states only creep, and fill a hole by a random walk, so they get sweeps up to this much work."""
 
 
-def label_schedule(alpha: float, sweeps: int, brisk: bool = False) -> Schedule:
+def label_schedule(alpha: float, sweeps: int, hot: float = 0.83, cold: float = 0.125) -> Schedule:
     """From a little under the critical temperature, where boundaries move but regions hold, to frozen."""
-    hot, cold = (0.72, 0.23) if brisk else (0.83, 0.125)
     return Schedule.geometric(hot * alpha, cold * alpha, sweeps)
 
 
@@ -36,9 +35,12 @@ def default_schedule(recipe: Recipe, sites: int, unaided: bool) -> Schedule:
     alpha, beta, cap = recipe.one("alpha"), recipe.one("beta"), recipe.one("cap")
     pull = None if alpha is None else alpha * recipe.one("strength") * (recipe.neighbours or 4)
     if recipe.model in ("ising", "potts"):
-        # An estimated α may be large, and then boundaries need longer to settle.
-        brisk = (recipe.model == "ising" or recipe.classes == 2) and not unaided
-        return label_schedule((pull or 4.8) / 4, round((64 if brisk else 400) * effort), brisk)
+        alpha = (pull or 4.8) / 4
+        if unaided:  # an estimated α may be large, and then boundaries need longer to settle
+            return label_schedule(alpha, round(400 * effort))
+        if recipe.model == "ising" or recipe.classes == 2:
+            return label_schedule(alpha, round(64 * effort), 0.72, 0.23)
+        return label_schedule(alpha, round((150 if recipe.sampler == "gibbs" else 400) * effort), 0.78, 0.17)
     hot, cold, sweeps = 1.0, 0.02, 60
     if recipe.levels and pull is not None and beta is not None:
         bend = pull / max(2 * (recipe.one("huber") or 1), 1) if recipe.model == "tv" else pull

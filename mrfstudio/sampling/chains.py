@@ -9,6 +9,7 @@ from mrfstudio.fields.pairwise import Field
 from mrfstudio.sampling.cluster_chain import ClusterChain
 from mrfstudio.sampling.lattice_chain import LatticeChain, Method
 from mrfstudio.sampling.sampler import Reading
+from mrfstudio.sampling.screened_chain import ScreenedChain
 from mrfstudio.sampling.site_chain import SiteChain
 from mrfstudio.sampling.spin_chain import SpinChain
 
@@ -28,7 +29,7 @@ def start_chain(field: Field, method: Method, start: np.ndarray | None = None) -
                 "A checkerboard cannot wrap around an odd size; use the raster scan or free borders."
             )
     general = ClusterChain if method.sampler == "swendsen-wang" else SiteChain
-    kind = SpinChain if SpinChain.suits(field, method) else general
+    kind = next((quick for quick in (SpinChain, ScreenedChain) if quick.suits(field, method)), general)
     return kind(field, method, field.start() if start is None else start)
 
 

@@ -38,10 +38,11 @@ class Layout:
         part = 4 * (z + self._padding) + 2 * (row & 1) + (column & 1)
         return np.asarray(part * self._part + ((row >> 1) + 1) * self._width + (column >> 1) + 1, np.int64)
 
-    def scatter(self, image: np.ndarray, padding: np.generic) -> np.ndarray:
+    def scatter(self, image: np.ndarray, padding: np.generic, factor: float = 1) -> np.ndarray:
         flat = np.full(self.size, padding)
         lines = np.require(image, flat.dtype, ["C", "W"]).reshape(-1, self.shape[2])
-        cells.place(lines, np.add.outer(self.planes, self.rows).ravel(), self.columns, flat)
+        starts = np.add.outer(self.planes, self.rows).ravel()
+        cells.place(lines, starts, self._part, flat.dtype.type(factor), flat)
         return flat
 
     def gather(self, flat: np.ndarray, rows: slice = slice(None), columns: slice = slice(None)) -> np.ndarray:

@@ -45,7 +45,7 @@ class SiteChain(LatticeChain):
         self.block = int(np.clip((1 << 20) // field.states, CHUNK, 4096)) if field.whole else 4096
 
     def cells(self, x: np.ndarray) -> np.ndarray:
-        cells = self.layout.scatter(x if self.field.whole else x / self.unit, ABSENT)
+        cells = self.layout.scatter(x, ABSENT, 1 / self.unit)
         cells[self.ghosts[0]] = cells[self.ghosts[1]]
         return cells
 
@@ -60,7 +60,8 @@ class SiteChain(LatticeChain):
             planes, shades = (along - f32(line @ shades[:, 0] / unit))[None], None
         elif shades is not None:
             unit = float(np.ptp(shades)) or 1.0
-        pixels = np.concatenate([self.layout.scatter(plane / f32(unit), ABSENT) for plane in planes])
+        rows = [self.layout.scatter(plane, ABSENT, 1 / unit) for plane in planes]
+        pixels = np.concatenate(rows) if len(rows) > 1 else rows[0]
         if field.missing is not None:
             np.putmask(pixels[: self.layout.size], self.layout.scatter(field.missing, f32(0)), MISSING)
         if shades is None:
@@ -112,7 +113,7 @@ class SiteChain(LatticeChain):
 
     def states(self, state: np.ndarray, rows: slice, columns: slice) -> np.ndarray:
         states = self.layout.gather(state, rows, columns)
-        return states.astype(np.uint8) if self.field.labels else states * f32(self.unit)
+        return states.astype(np.uint8) if self.field.labels else np.multiply(states, f32(self.unit), states)
 
     def counted(self, rows: slice, columns: slice) -> np.ndarray:
         return np.stack([self.layout.gather(row, rows, columns) for row in self.counts])

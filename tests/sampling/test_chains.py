@@ -9,6 +9,7 @@ from mrfstudio import Schedule, denoise
 from mrfstudio.fields.pairwise import Field, Lattice, prior_for
 from mrfstudio.sampling.chains import start_chain
 from mrfstudio.sampling.lattice_chain import Method
+from mrfstudio.sampling.screened_chain import ScreenedChain
 from mrfstudio.sampling.site_chain import SiteChain
 from mrfstudio.sampling.spin_chain import SpinChain
 from tests.reference import energy, standard_error
@@ -113,3 +114,27 @@ def test_seeds_differ():
         denoise(y, model="ising", alpha=0.2, beta=0.2, estimate="mean", seed=seed).image for seed in (0, 1)
     )
     assert abs(np.corrcoef(a.ravel(), b.ravel())[0, 1]) < 0.4
+
+
+@pytest.mark.parametrize(
+    ("lattice", "colours"), [(Lattice(4), 1), (Lattice(4, True), 0), (Lattice(6, z_coupling=0.5), 3)]
+)
+@given(
+    shape=st.tuples(st.integers(1, 3), st.integers(2, 30), st.integers(2, 30)),
+    classes=st.integers(3, 9),
+    holes=st.sampled_from([0, 0.2]),
+)
+def test_skipping_settled_sites_changes_no_label(lattice, colours, shape, classes, holes):
+    shape, rng = (shape[0], 2 * shape[1], 2 * shape[2]), np.random.default_rng(classes)
+    shades = rng.normal(size=(colours, classes)) if colours else None
+    pixels = rng.normal(size=(colours, *shape)) if colours else rng.integers(classes, size=(1, *shape))
+    missing, bounds = rng.random(shape) < holes, (0, classes - 1)
+    # Sums of these weights are exact, so that rounding breaks no tie.
+    field = Field(pixels, missing, lattice, prior_for("potts"), 1.125, 0.75, bounds, True, True, shades)
+    chains = [kind(field, Method(), field.start()) for kind in (ScreenedChain, SiteChain)]
+    for start in (field.start(), field.start("noise")):
+        for chain in chains:
+            chain.load(start)
+        skipping, whole = (sweep(chain, [3, 0.7, 0.5, 0.3, 0.1, 0, 0, 0.4]) for chain in chains)
+        np.testing.assert_array_equal(*(chain.read("sample") for chain in chains))
+        np.testing.assert_allclose(skipping, whole, 1e-5, 1e-3)

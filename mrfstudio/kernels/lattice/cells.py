@@ -1,5 +1,7 @@
 """Copying between an image and the flat array of cells in which it is swept."""
 
+from typing import Any
+
 import numpy as np
 
 from mrfstudio.kernels.jit import kernel
@@ -8,10 +10,14 @@ u32, u64 = np.uint32, np.uint64
 
 
 @kernel
-def place(image: np.ndarray, lines: np.ndarray, columns: np.ndarray, cells: np.ndarray) -> None:
+def place(image: np.ndarray, lines: np.ndarray, odd: int, factor: Any, cells: np.ndarray) -> None:
+    """Each line's even columns go to its own cell onward, and its odd ones `odd` cells further."""
     for line in range(len(lines)):
-        for column in range(len(columns)):
-            cells[u64(lines[line] + columns[column])] = image[line, column]
+        source, evens, odds = image[line], cells[lines[line] :], cells[lines[line] + odd :]
+        for pair in range(len(source) // 2):
+            evens[pair], odds[pair] = source[2 * pair] * factor, source[2 * pair + 1] * factor
+        if len(source) % 2:
+            evens[len(source) // 2] = source[-1] * factor
 
 
 @kernel

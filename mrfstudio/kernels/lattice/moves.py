@@ -205,46 +205,54 @@ class Flip(NamedTuple):
             allowed[j] = visit.temperature * log(allowed[j])
 
 
+@inline
+def draw_label(
+    sites: Sites, first: int, count: int, visit: Visit, scratch: Any, chances: Floats, drawn: Floats
+) -> None:
+    """Each chance's quantile of P(k) ∝ exp(−E(k) / T), with a row of scratch for each k. At T = 0, the best k."""
+    lowest, highest = int(sites.low), int(sites.high)
+    row, least, total = on_stack(f32, CHUNK), on_stack(f32, CHUNK), on_stack(f32, CHUNK)
+    for j in range(count):
+        drawn[j], least[j], total[j] = sites.low, f32(np.inf), f32(0)
+    for label in range(lowest, highest + 1):
+        energies = scratch[label]
+        for j in range(count):
+            row[j] = sites.energy_at(first + j, gather(sites.state, first + j, visit.offsets), f32(label))
+        for j in range(count):
+            energies[j], least[j] = row[j], smaller(row[j], least[j])
+    if visit.temperature == 0:
+        for label in range(highest, lowest - 1, -1):
+            energies = scratch[label]
+            for j in range(count):
+                drawn[j] += (f32(label) - drawn[j]) * f32(energies[j] == least[j])
+        return
+    coldness = f32(1) / visit.temperature
+    for label in range(lowest, highest + 1):
+        energies = scratch[label]
+        for j in range(count):
+            total[j] += exp((least[j] - energies[j]) * coldness)
+            energies[j] = total[j]
+    for j in range(count):
+        total[j] *= chances[j]
+    for label in range(lowest, highest):
+        cumulative = scratch[label]
+        for j in range(count):
+            drawn[j] += f32(cumulative[j] < total[j])
+
+
 @compiled_methods
 class EveryLabel(NamedTuple):
-    """Gibbs over whole numbers: P(k) ∝ exp(−E(k) / T), by passes over the sites with a row of scratch for each k.
-
-    At T = 0 it takes the best k.
-    """
+    """Gibbs over whole numbers."""
 
     filler: int = 0
 
     def propose(
         self, sites: Sites, first: int, count: int, visit: Visit, scratch: Any, drawn: Floats
     ) -> None:
-        lowest, highest = int(sites.low), int(sites.high)
-        row, least, total = on_stack(f32, CHUNK), on_stack(f32, CHUNK), on_stack(f32, CHUNK)
+        chances = on_stack(f32, CHUNK)
         for j in range(count):
-            drawn[j], least[j], total[j] = sites.low, f32(np.inf), f32(0)
-        for label in range(lowest, highest + 1):
-            energies = scratch[label]
-            for j in range(count):
-                row[j] = sites.energy_at(first + j, gather(sites.state, first + j, visit.offsets), f32(label))
-            for j in range(count):
-                energies[j], least[j] = row[j], smaller(row[j], least[j])
-        if visit.temperature == 0:
-            for label in range(highest, lowest - 1, -1):
-                energies = scratch[label]
-                for j in range(count):
-                    drawn[j] += (f32(label) - drawn[j]) * f32(energies[j] == least[j])
-            return
-        coldness = f32(1) / visit.temperature
-        for label in range(lowest, highest + 1):
-            energies = scratch[label]
-            for j in range(count):
-                total[j] += exp((least[j] - energies[j]) * coldness)
-                energies[j] = total[j]
-        for j in range(count):
-            total[j] *= uniform(visit.key, visit.counter + first + j)
-        for label in range(lowest, highest):
-            cumulative = scratch[label]
-            for j in range(count):
-                drawn[j] += f32(cumulative[j] < total[j])
+            chances[j] = uniform(visit.key, visit.counter + first + j)
+        draw_label(sites, first, count, visit, scratch, chances, drawn)
 
     def allow(self, first: int, count: int, visit: Visit, allowed: Floats) -> None:
         allow_any_draw(first, count, visit, allowed)
