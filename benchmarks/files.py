@@ -4,15 +4,17 @@ Needs about 17 GB of free disk for a few minutes.
 """
 
 import shutil
-import tempfile
+import sys
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+import PIL.Image
 import tifffile
 
 from benchmarks.bench import apart, peak_megabytes, table, timed
-from mrfstudio.files import Writer, read
+from mrfstudio.files import Image, Writer, read, write
 
 SIDE = 20_000
 STACK = (480, 2048, 2048)
@@ -92,10 +94,38 @@ def huge_rows(folder: Path) -> Iterator[tuple[str, ...]]:
         shutil.rmtree(target) if target.is_dir() else target.unlink()
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        table(["Work", "Ours", "Peer", "Target"], huge_rows(Path(folder)))
+def make_picture(path: Path) -> None:
+    tile = frame(500)
+    if path.suffix == ".jpg":
+        PIL.Image.fromarray(np.tile((tile // 3).astype(np.uint8)[..., None], (40, 40, 3))).save(
+            path, quality=90
+        )
+    else:
+        pixels = np.tile(tile, (40, 40))
+        write(path, pixels, Image(pixels, "YX"))
+
+
+def copy_whole(path: Path) -> tuple[float, float, float]:
+    """Seconds to open and to save in the same format, and peak memory."""
+    image, opening = timed(lambda: read(path))
+    return opening, timed(lambda: write(path.with_stem("copy"), image.data, image))[1], peak_megabytes()
+
+
+def picture_rows(folder: Path) -> Iterator[tuple[str, ...]]:
+    for name, path in (("colour JPEG", folder / "huge.jpg"), ("16-bit PNG", folder / "huge.png")):
+        apart(make_picture, path)
+        figures = "{:.1f} s, {:.1f} s, {:,.0f} MB".format(*apart(copy_whole, path))
+        yield f"20,000² {name}: open, save", figures, "", "2,000 MB"
+
+
+def main(names: list[str]) -> None:
+    sections = {"tiffs": huge_rows, "pictures": picture_rows}
+    with TemporaryDirectory() as folder:
+        table(
+            ["Work", "Ours", "Peer", "Target"],
+            (row for name in names or sections for row in sections[name](Path(folder))),
+        )
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

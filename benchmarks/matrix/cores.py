@@ -1,6 +1,7 @@
 """Two cores against one, for every model."""
 
 from collections.abc import Iterator
+from itertools import product
 
 from benchmarks.bench import duration, table
 from benchmarks.matrix.gaps import EFFICIENCY, heading, marked
@@ -11,8 +12,8 @@ from mrfstudio.fields.models import MODELS
 
 
 def _rows(session: Session) -> Iterator[tuple[str, ...]]:
-    shape = session.shape("large")
-    for name in session.among(MODELS):
+    for size, name in product(("large", "stack"), session.among(MODELS)):
+        shape = session.shape(size)
         one, two = (session.restoring("api", cores, shape, Recipe(model=name)) for cores in (1, 2))
         work = f"`{name}`, {named(shape)}"
         gain = marked(f"{one / two:.2f}×", session.gaps.weigh_cores(work, 2, one, two))

@@ -10,6 +10,13 @@ from benchmarks.bench import best_of, timed
 _windows: list[Any] = []
 
 
+def first_step(source: Path, recipe: mrfstudio.Recipe) -> None:
+    """Compile what this picture needs, and a tiny one may not: which kernel runs depends on what is estimated."""
+    from mrfstudio.restore.denoise import job_for
+
+    next(job_for(source, recipe=recipe).steps())
+
+
 def through_api(source: Path, target: Path, recipe: mrfstudio.Recipe, threads: int, enough: float) -> float:
     return best_of(
         lambda: mrfstudio.denoise(source, recipe=recipe, out=target, overwrite=True, threads=threads), enough

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.bench import apart, best_of, duration, peak_megabytes, table
+from benchmarks.matrix.doors import first_step
 from benchmarks.matrix.gaps import heading, marked
 from benchmarks.matrix.inputs import Scene, Shape, named, scene, subject
 from benchmarks.matrix.session import CORES, Session
-from mrfstudio import denoise, denoise_files
+from mrfstudio import Recipe, denoise, denoise_files
 from mrfstudio.fields.models import MODELS
 
 MOST_GROWTH = 12
@@ -27,6 +28,8 @@ def _restore(source: Path, model: str) -> None:
 def _in_turn(model: str, rehearsal: Path, *sources: Path) -> list[tuple[float, float]]:
     """Seconds, and the peak memory so far."""
     _restore(rehearsal, model)
+    if sources[0].is_file():
+        first_step(sources[0], Recipe(model=model))
     return [(best_of(lambda s=source: _restore(s, model))[1], peak_megabytes()) for source in sources]
 
 

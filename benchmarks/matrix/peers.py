@@ -68,10 +68,10 @@ class Rival:
 
 
 RIVALS = {
-    "patch": Rival("bm3d", _bm3d, 25, most_pixels=384**2),
+    "patch": Rival("bm3d", _bm3d, 25, most_pixels=320**2),
     "ising": Rival("PyMaxflow", _minimum_cut, 10, {"alpha": ISING, "beta": ODDS}, True),
     "potts": Rival(
-        "alpha-expansion", _expansion, 10, {"alpha": POTTS, "beta": TRUST, "means": SHADES}, True, 768**2
+        "alpha-expansion", _expansion, 10, {"alpha": POTTS, "beta": TRUST, "means": SHADES}, True, 640**2
     ),
     "tv": Rival(
         "scikit-image",
@@ -80,7 +80,6 @@ RIVALS = {
         {
             "sampler": "icm",
             "preset": "fast",
-            "alpha": 1.6 * TV_WEIGHT * TRUST,
             "beta": TRUST,
             "huber": 0.1 * SIGMA,
         },
@@ -93,6 +92,9 @@ def _contest(model: str, shape: Shape, enough: float) -> list[tuple[float, str]]
     """Seconds and quality: ours, then the peer's."""
     rival, picture = RIVALS[model], scene(subject(model), shape)
     settings = {"model": model} | rival.settings
+    if model == "tv":
+        # The peer charges a gradient's length, and we the sum of its parts, which is on average this much more.
+        settings["alpha"] = 2 * TV_WEIGHT * TRUST / {2: 4 / np.pi, 3: 1.5}[len(shape)]
     y = picture.noisy if model == "ising" else picture.noisy.astype(np.float32)
 
     def ours(pixels: np.ndarray) -> np.ndarray:

@@ -54,7 +54,7 @@ class Session(ExitStack):
         self.enter_context(mock.patch.dict(os.environ, as_installed(folder)))
         self._workers: dict[tuple[bool, int], ProcessPoolExecutor] = {}
         self._times: dict[tuple[str, int, Path, str], float] = {}
-        self._rehearsed: set[tuple[str, int, str, int]] = set()
+        self._rehearsed: set[tuple] = set()
 
     def among(self, names: Iterable[str]) -> list[str]:
         """Those that were asked for, or all if none was."""
@@ -126,6 +126,9 @@ class Session(ExitStack):
         if (rehearsal := (*where, words, len(shape))) not in self._rehearsed:
             self._rehearsed.add(rehearsal)
             self.through(*where, self.token(recipe.model, shape), self.target, recipe, once=True)
+        if (source, words) not in self._rehearsed:
+            self._rehearsed.add((source, words))
+            self.call(CORES, doors.first_step, source, recipe)
         if (case := (door, cores, source, words)) not in self._times:
             self._times[case] = self.through(door, cores, source, self.target, recipe)
         return self._times[case]
