@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from mrfstudio.errors import Error, FileError, ImageError, SettingError
+from mrfstudio.errors import DeviceError, Error, FileError, ImageError, SettingError
 
 if TYPE_CHECKING:
     from mrfstudio.fields.graph.field import Clique as Clique
@@ -57,7 +57,7 @@ _EXPORTS = {
     "sampling.schedule": ("Schedule",),
 }
 _HOMES = {name: home for home, names in _EXPORTS.items() for name in names}
-__all__ = ["Error", "FileError", "ImageError", "SettingError"]
+__all__ = ["DeviceError", "Error", "FileError", "ImageError", "SettingError"]
 __all__ += _HOMES
 
 

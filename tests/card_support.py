@@ -21,6 +21,7 @@ pytest.importorskip("numba_cuda", reason="NVIDIA has no wheels for this system")
 H100 = (9, 0)
 _CALL = """
 import importlib, pickle, sys
+sys.setswitchinterval(1e-4)  # the simulator's threads wait for each other by polling
 answer, sys.stdout = sys.stdout.buffer, sys.stderr
 module, name, arguments = pickle.load(sys.stdin.buffer)
 pickle.dump(getattr(importlib.import_module(module), name)(*arguments), answer)
@@ -87,7 +88,9 @@ def building():
         patch.object(CUDACodeLibrary, "_ensure_cc", lambda *_: H100),
         patch.object(driver, "LinkerOptions", partial(driver.LinkerOptions, verbose=True)),
         patch.object(card.cuda, "device_array", np.zeros),
-        patch.multiple(card, name=lambda: "H100", free_bytes=lambda: 80 << 30, wait=skip),
+        patch.multiple(
+            card, name=lambda: "H100", free_bytes=lambda: 80 << 30, multiprocessors=lambda: 132, wait=skip
+        ),
         patch.multiple(
             card.Held, get=lambda held: held.array.copy(), set=lambda held, _: held, clear=lambda held: held
         ),

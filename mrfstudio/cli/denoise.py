@@ -28,6 +28,12 @@ def declare(parser: Parser) -> None:
     parser.add_argument("--json", action="store_true", help="Print what was done as JSON.")
     parser.add_argument("--threads", type=whole_number, metavar="N", help="Cores to use. Default: all.")
     parser.add_argument(
+        "--device",
+        default="auto",
+        metavar="NAME",
+        help="cpu, or gpu for an NVIDIA card, which needs the gpu extra. Default: auto, which is cpu.",
+    )
+    parser.add_argument(
         "--missing", type=Path, metavar="MASKFILE", help="Fill in the pixels where this image is not black."
     )
     declare_reading(parser)

@@ -26,6 +26,7 @@ def restore_file(path: Path, recipe: Recipe, missing: np.ndarray | None, options
             recipe=recipe,
             missing=missing,
             threads=options.threads,
+            device=options.device,
             progress=lambda report: show(
                 f"{duration(report.seconds_left)} left" if report.fraction else "Starting", report.fraction
             ),
@@ -56,6 +57,7 @@ def restore_file(path: Path, recipe: Recipe, missing: np.ndarray | None, options
                 "sigma": resolved.sigma,
                 "flip_rate": resolved.flip_rate,
                 "energy": result.energy,
+                "device": result.device,
                 "seconds": round(seconds, 3),
                 "notes": notes,
                 "recipe": resolved.model_dump(mode="json", exclude_none=True),

@@ -77,6 +77,7 @@ class Status(QStatusBar):
             paced = (1 - now.fraction) * now.sweeps * now.pieces / pace if pace else 0
             if left := max(now.seconds_left or 0, paced):
                 parts.append(f"{duration(left)} left")
+        parts += [now.device] * bool(now.device)
         self.message.setText("  ·  ".join(parts))
 
     def _on_ended(self, run: Run) -> None:
@@ -90,4 +91,5 @@ class Status(QStatusBar):
                 f"Tried in {duration(run.seconds)}. Press Denoise to apply this to everything."
             )
         else:
-            self.message.setText(f"Done in {duration(run.seconds)}. Press Save to keep the result.")
+            device = f" ({run.result.device})" * bool(run.result.device)
+            self.message.setText(f"Done in {duration(run.seconds)}{device}. Press Save to keep the result.")

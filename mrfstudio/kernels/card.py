@@ -4,6 +4,7 @@ Kernels here call the same `@inline` functions as the processor's; numba-cuda co
 In numba's simulator a kernel's body runs as Python, and each `@function` that it calls as the processor's code.
 """
 
+import copy
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -97,6 +98,13 @@ def free_bytes() -> int:
         return int(context.get_memory_info().free)
 
 
+def multiprocessors() -> int:
+    if SIMULATED:
+        return 1
+    with _driving():
+        return int(cuda.get_current_device().MULTIPROCESSOR_COUNT)
+
+
 def wait() -> None:
     """Until all that was launched is done. `Held.get` also waits."""
     with _driving():
@@ -117,6 +125,16 @@ class Held:
 
     def __len__(self) -> int:
         return self.shape[0]
+
+    def __iter__(self) -> Iterator["Held"]:
+        """Its rows, which share its memory."""
+        for index in range(len(self)):
+            row = copy.copy(self)
+            row.shape, row.size, row.array = self.shape[1:], self.size // len(self), self.array[index]
+            yield row
+
+    def copy(self) -> "Held":
+        return Held(self.shape, self.dtype).set(self)
 
     def get(self) -> np.ndarray:
         with _driving():

@@ -33,6 +33,7 @@ def job_for(
     axes: str | None = None,
     missing: Any = None,
     threads: int | None = None,
+    device: str = "auto",
     **settings: Any,
 ) -> Job:
     """The job that `denoise` would run, to step through."""
@@ -47,7 +48,8 @@ def job_for(
         start = start.data
     elif start is not None:
         start = np.asarray(start)
-    return Job(as_image(image, axes), (recipe or Recipe()).replace(**settings), missing, threads, start=start)
+    recipe = (recipe or Recipe()).replace(**settings)
+    return Job(as_image(image, axes), recipe, missing, threads, start=start, device=device)
 
 
 def denoise(
@@ -62,8 +64,8 @@ def denoise(
 ) -> Result:
     """Restore an `Image`, an array or a file. With no settings, everything is estimated from the image.
 
-    `settings` are the fields of `Recipe`, which override a `recipe`, and also: `axes`; `threads`; `missing`, True
-    where a pixel is to be filled in; and `start`, which may be an earlier result.
+    `settings` are the fields of `Recipe`, which override a `recipe`, and also: `axes`; `threads`; `device`, which
+    may be "gpu"; `missing`, True where a pixel is to be filled in; and `start`, which may be an earlier result.
     A `progress` callback that returns True stops the run. `out` and `uncertainty` are files for the result and its
     standard deviation; a stopped run leaves neither. A large result is written as the work goes.
     """

@@ -10,6 +10,7 @@ import numpy as np
 from mrfstudio.errors import ImageError, SettingError
 from mrfstudio.files import Image
 from mrfstudio.restore.arrangement import WHOLE, Arrangement
+from mrfstudio.restore.devices import cores_in_words, serial_part, try_card
 from mrfstudio.restore.overlay import canvas
 from mrfstudio.restore.piece_run import PieceRun
 from mrfstudio.restore.pieces import Piece, coupled_axes, cut
@@ -18,6 +19,7 @@ from mrfstudio.restore.posed import result_type
 from mrfstudio.restore.recipe import Recipe
 from mrfstudio.restore.result import Result
 from mrfstudio.sampling.crew import available_cores
+from mrfstudio.sampling.device import card_bytes_free, card_name, wants_card
 from mrfstudio.sampling.schedule import Schedule
 from mrfstudio.sampling.trace import Trace
 
@@ -38,6 +40,8 @@ class Progress:
     fraction: float
     sites_per_second: float
     seconds_left: float
+    device: str = ""
+    """What it runs on: "CPU, 2 cores", or the card's name."""
 
 
 class Job:
@@ -53,6 +57,7 @@ class Job:
         threads: int | None = None,
         *,
         start: Any = None,
+        device: str = "auto",
     ) -> None:
         if threads is not None and (not isinstance(threads, int | np.integer) or threads < 1):
             raise SettingError(f"threads should be a whole number from 1 up, not {threads!r}.")
@@ -64,6 +69,7 @@ class Job:
             )
         self.image, self.recipe = image, recipe if start is None else recipe.replace(start="result")
         self.threads = int(threads or available_cores())
+        self._card = card_name() if wants_card(device) else None
         self.sweeps_per_step: int | None = None
         self.pieces: list[Piece] = []
         self.latest: PieceRun | None = None
@@ -93,13 +99,29 @@ class Job:
             self._std = canvas(data.shape, np.result_type(kind, np.float32))
         if self.output is None:
             self.output = canvas(data.shape, kind, data)
-        self.pieces = cut(self._arrangement, self._resolved, self.plan.colours)
-        self._sites = sum(piece.size for piece in self.pieces if piece.channel not in self.recipe.skip)
+        if self._card and (serial := serial_part(self._resolved)):
+            self._card = None
+            self.notes[f"{serial} goes one pixel after another, so it ran on the CPU."] = None
+        pieces = cut(
+            self._arrangement, self._resolved, self.plan.colours, card_bytes_free() if self._card else None
+        )
+        restored = [piece for piece in pieces if piece.channel not in self.recipe.skip]
+        if self._card:
+            try_card(self._card, self._arrangement, restored[0], self._resolved, self.plan.colours)
+        self.pieces, self._sites = pieces, sum(piece.size for piece in restored)
+
+    @property
+    def device(self) -> str:
+        """What the latest piece runs on, in words."""
+        if self._card and (self.latest is None or self.latest.posed.on_card):
+            return self._card
+        return cores_in_words(1 if self.pieces and serial_part(self._resolved) else self.threads)
 
     def begin(self, piece: Piece) -> PieceRun:
         self.latest = None  # two pieces never share memory
+        where = self.threads, bool(self._card)
         self.latest = PieceRun(
-            self._arrangement, piece, self._resolved, self.plan.colours, self._start, self.threads
+            self._arrangement, piece, self._resolved, self.plan.colours, self._start, *where
         )
         self._unstored = True
         return self.latest
@@ -129,7 +151,7 @@ class Job:
             left = self._seconds * (1 - fraction) / fraction if fraction else 0.0
             rate = run.sweep * run.sampler.sites / run.seconds if run.seconds else 0.0
             counts = run.sweep, sweeps, self._pieces_done, len(self.pieces)
-            yield Progress(trace, *counts, self._at(piece), fraction, rate, left)
+            yield Progress(trace, *counts, self._at(piece), fraction, rate, left, self.device)
             started, run.sweeps_per_step = time.perf_counter(), self.sweeps_per_step
         self._store()
         self._seconds += time.perf_counter() - started
@@ -197,4 +219,5 @@ class Job:
             missing=self._missing,
             notes=(*self.plan.notes, *self.notes),
             convergence=self.latest.convergence() if self.latest else None,
+            device=self.device,
         )

@@ -32,7 +32,14 @@ def _overlap(wanted: slice, size: int, core: slice, origin: int) -> tuple[slice,
 
 class PieceRun:
     def __init__(
-        self, arrangement: Arrangement, piece: Piece, resolved: Recipe, colours: int, start: Any, threads: int
+        self,
+        arrangement: Arrangement,
+        piece: Piece,
+        resolved: Recipe,
+        colours: int,
+        start: Any,
+        threads: int,
+        on_card: bool = False,
     ) -> None:
         self.arrangement, self.piece, self._until = arrangement, piece, resolved.until
         samples = arrangement.block(arrangement.image.data, piece.outer)
@@ -40,7 +47,7 @@ class PieceRun:
         pixels, missing = arrangement.known(samples, piece.outer, colours)
         earlier = None if start is None else np.nan_to_num(arrangement.block(start, piece.outer)[:colours])
         block = Block(pixels, missing, samples.dtype, (piece.channel, piece.number), piece.inside[1], earlier)
-        self.posed = pose(resolved.for_channel(piece.channel, colours), block, threads)
+        self.posed = pose(resolved.for_channel(piece.channel, colours), block, threads, on_card)
         assert resolved.schedule
         averages = resolved.estimate != "map"
         burn_in, downhill = resolved.burn_in if averages else None, resolved.sampler in DOWNHILL

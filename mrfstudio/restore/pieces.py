@@ -7,9 +7,12 @@ from mrfstudio.fields.models import MODELS
 from mrfstudio.fields.patch import presets
 from mrfstudio.restore.arrangement import Arrangement, Place
 from mrfstudio.restore.recipe import Recipe
+from mrfstudio.sampling.device import SCRATCH_BYTES
 
 PATCH_SITES = 2300**2
 """The most pixels, times colours and planes, that the patch field takes at once."""
+PATCH_CARD_BYTES = 300
+"""For each of those, on a card."""
 PAIRWISE_BYTES = 900 << 20
 PAIRWISE_MARGIN = 32
 PAIRWISE_PLANES = 4
@@ -55,10 +58,14 @@ def _cuts(size: int, most: int, margin: int) -> list[tuple[slice, slice]]:
     return [(slice(max(a - margin, 0), min(b + margin, size)), slice(a, b)) for a, b in pairwise(edges)]
 
 
-def _limits(recipe: Recipe, colours: int) -> tuple[int, int, int]:
-    """The most pixels in a piece, and its margins in planes and in pixels."""
+def _limits(recipe: Recipe, colours: int, card_bytes: int | None) -> tuple[int, int, int]:
+    """The most pixels in a piece, and its margins in planes and in pixels.
+
+    A piece on a card is in the computer's memory too. Half of the card is left for scratch and other programs.
+    """
     if recipe.model == "patch":
-        return PATCH_SITES // colours, presets.preset_named(recipe.preset).planes, presets.MARGIN
+        sites = PATCH_SITES if card_bytes is None else min(PATCH_SITES, card_bytes // 2 // PATCH_CARD_BYTES)
+        return sites // colours, presets.preset_named(recipe.preset).planes, presets.MARGIN
     counted = 0
     if recipe.estimate != "map" and MODELS[recipe.model].labels:
         counted = 3 * max(len(row) for row in recipe.rows("means"))
@@ -67,12 +74,16 @@ def _limits(recipe: Recipe, colours: int) -> tuple[int, int, int]:
     if recipe.sampler == "swendsen-wang":
         counted += 6 + 2 * max(len(row) for row in recipe.rows("means"))
     a_site = colours * (recipe.chains or 1) * (50 + 4 * counted)
-    return PAIRWISE_BYTES // a_site, PAIRWISE_PLANES, PAIRWISE_MARGIN + (recipe.paper_window or 0) * 2
+    room = (
+        PAIRWISE_BYTES if card_bytes is None else min(PAIRWISE_BYTES, max(card_bytes - SCRATCH_BYTES, 0) // 2)
+    )
+    return room // a_site, PAIRWISE_PLANES, PAIRWISE_MARGIN + (recipe.paper_window or 0) * 2
 
 
-def cut(arrangement: Arrangement, recipe: Recipe, colours: int) -> list[Piece]:
+def cut(arrangement: Arrangement, recipe: Recipe, colours: int, card_bytes: int | None = None) -> list[Piece]:
+    """`card_bytes` is the free memory of the card that is to take them."""
     depth, height, width = arrangement.shape
-    budget, z_margin, margin = _limits(recipe, colours)
+    budget, z_margin, margin = _limits(recipe, colours, card_bytes)
     # Thick slabs waste least on their context planes, so pictures are cut before slabs get thin.
     planes = min(depth, max(budget // (height * width), 8 * z_margin))
     area = max(budget // planes, (4 * margin) ** 2)

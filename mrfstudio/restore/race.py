@@ -97,7 +97,7 @@ def race(image: Any, *, progress: "Watcher | None" = None, **settings: Any) -> "
     if np.ma.isMaskedArray(image) and settings.get("missing") is None:
         settings["missing"] = np.ma.getmaskarray(image)
     job, missing, results = job_for(image, **settings), settings.get("missing"), {}
-    shared = {name: settings[name] for name in ("missing", "threads", "start") if name in settings}
+    shared = {name: settings[name] for name in ("missing", "threads", "device", "start") if name in settings}
     for name, recipe in entrants(job.recipe, plan(job.image, job.recipe, missing).resolved.model).items():
         resolved = plan(job.image, recipe, missing).resolved
         rehearse(job.image, resolved)

@@ -36,6 +36,8 @@ class Result:
     """Where `out=` put it."""
     missing: Any = None
     """The mask that was given, if any."""
+    device: str = ""
+    """What it ran on: "CPU, 2 cores", or the card's name. It is not saved."""
 
     def save(self, path: str | Path, *, dtype: Any = None, overwrite: bool = False) -> Saved:
         """Write it with the input's axes, calibration and type, and the resolved recipe."""

@@ -29,7 +29,8 @@ def start_chain(field: Field, method: Method, start: np.ndarray | None = None) -
                 "A checkerboard cannot wrap around an odd size; use the raster scan or free borders."
             )
     general = ClusterChain if method.sampler == "swendsen-wang" else SiteChain
-    kind = next((quick for quick in (SpinChain, ScreenedChain) if quick.suits(field, method)), general)
+    quicker = (SpinChain,) if method.on_card else (SpinChain, ScreenedChain)
+    kind = next((quick for quick in quicker if quick.suits(field, method)), general)
     return kind(field, method, field.start() if start is None else start)
 
 

@@ -2,10 +2,10 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,13 @@ from mrfstudio.sampling.crew import together
 from mrfstudio.sampling.layout import Layout
 from mrfstudio.sampling.sampler import STEP_SECONDS, Reading
 
+if TYPE_CHECKING:
+    from mrfstudio.sampling.card_sweeps import CardSweeps
+
+_CARD_BATCHES, _CARD_BLOCKS = 64, 2048
+"""So many times more sweeps to a batch, and cells to a task, keep a card from waiting for Python."""
+_CARD_COLUMNS = 34
+"""Of scratch, for one intensity: two slopes between each pair of knees, with eight neighbours."""
 _TASKS_A_THREAD = 4
 """With fewer in a sweep, threads spend longer waiting for each other than they save."""
 
@@ -29,6 +36,8 @@ class Method:
     threads: int = 1
     count_levels: bool = False
     """Count how often each site takes each level, as is always done for labels."""
+    on_card: bool = False
+    """Sweep on the graphics card. That takes the checkerboard scan, and no clusters."""
 
 
 class LatticeChain(ABC):
@@ -46,7 +55,9 @@ class LatticeChain(ABC):
     ) -> None:
         self.field, self.method, self.layout = field, method, layout
         self.sites = int(np.prod(field.shape))
-        self.batch = int(np.clip(1 << (work_a_batch // self.sites).bit_length(), 4, 2048))
+        batch = max(1 << (work_a_batch // self.sites).bit_length(), 4)
+        self.batch = min(batch * _CARD_BATCHES if method.on_card else batch, 2048)
+        self._card: CardSweeps | None = None
         self.energy = np.array(field.energy(start))
         self._kept_energy, self._kept = np.inf, np.empty(0)
         self._tasks: dict[bool, np.ndarray] = {}
@@ -79,13 +90,26 @@ class LatticeChain(ABC):
 
     @cached_property
     def _scratch(self) -> list[np.ndarray]:
-        serial = self.method.scan != "checkerboard"
+        serial = self.method.scan != "checkerboard" or self.method.on_card
         useful = 1 if serial else max(1, self.layout.size // self.block // _TASKS_A_THREAD)
         return [self.new_scratch() for _ in range(min(self.method.threads, useful))]
 
+    def _move_to_card(self) -> None:
+        """From here on, the state and the tallies are arrays that only the layout can look into."""
+        from mrfstudio.sampling.card_sweeps import CardLayout, CardSweeps
+
+        scratch = self.new_scratch()
+        shape = (len(scratch), 1 if self.field.whole else _CARD_COLUMNS) if scratch.size else (1, 1)
+        self._card = CardSweeps(self.state, shape, scratch.dtype)
+        self.state, self.layout = self._card.state, CardLayout(self.layout.shape, self.layout.lattice)
+        self.block *= _CARD_BLOCKS
+
     def step(self, first: int, temperatures: np.ndarray, tally: bool) -> Generator[None, None, np.ndarray]:
+        if self.method.on_card and not self._card:
+            self._move_to_card()
         if tally and not (len(self.moments) or len(self.counts)):
-            self.moments, self.counts = self.new_tally()
+            tallies = self.new_tally()
+            self.moments, self.counts = map(self._card.zeros, tallies) if self._card else tallies
         if tally not in self._tasks:
             self._tasks[tally] = self.layout.tasks(self.method.scan, self.block, self.ghosts.shape[1], tally)
         temperatures = temperatures.astype(np.float32)
@@ -100,23 +124,23 @@ class LatticeChain(ABC):
         self.energy = figures[-1, :2].copy()
         return figures
 
+    def _begin(self, rule: Any, *queued: Any) -> tuple[Callable[[int, int], None], Callable[[], np.ndarray]]:
+        """A function that does the tasks between two numbers, and one that then gives each sweep's totals."""
+        if self._card:
+            return self._card.begin(rule, Queue._make((*queued, 0, 0)), self.layout.size)
+        queue, order = Queue._make((*queued, np.zeros(16, np.int64), 0)), self.layout.order(self.method.scan)
+        queue = queue._replace(totals=np.zeros((len(queue.temperatures), len(queue.tasks), 3)))
+        return (
+            lambda _, until: together(partial(work, rule, queue, order, until), self._scratch),
+            lambda: queue.totals.cumsum(1)[:, -1],
+        )
+
     def _sweep(
         self, first: int, temperatures: np.ndarray, tasks: np.ndarray
     ) -> Generator[None, None, np.ndarray]:
-        rule, order = self.rule(first, temperatures), self.layout.order(self.method.scan)
-        totals = np.zeros((len(temperatures), len(tasks), 3))
-        key, counters = np.uint64(self.method.key), np.zeros(16, np.int64)
-        queue = Queue(
-            tasks,
-            self.layout.offsets,
-            self.ghosts,
-            key,
-            first,
-            temperatures,
-            self.moments,
-            self.counts,
-            counters,
-            totals,
+        rule, key = self.rule(first, temperatures), np.uint64(self.method.key)
+        advance, totals = self._begin(
+            rule, tasks, self.layout.offsets, self.ghosts, key, first, temperatures, self.moments, self.counts
         )
         done, total, cold = 0, len(temperatures) * len(tasks), bool(temperatures[0] == 0)
         tallied = self.tallied
@@ -126,13 +150,13 @@ class LatticeChain(ABC):
                 end += -end % len(tasks)  # an average is never seen with half a sweep in it
             count, done = end - done, end
             self.tallied = tallied + (done // len(tasks) if tasks[-1, 0] == TALLY else 0)
-            together(partial(work, rule, queue, order, done), self._scratch)
+            advance(done - count, done)
             seconds = time.perf_counter() - started + 1e-6
             self._pace[cold] = max(
                 len(self._scratch), int(min(count * STEP_SECONDS / seconds, 32 * self._pace[cold]))
             )
             if done == total:
-                return totals.cumsum(1)[:, -1]
+                return totals()
             if seconds > STEP_SECONDS / 4:
                 yield
 
@@ -146,7 +170,11 @@ class LatticeChain(ABC):
 
     def load(self, x: np.ndarray) -> None:
         """Go on from another state."""
-        self.state[:], self.energy = self.cells(x), np.array(self.field.energy(x))
+        self.energy = np.array(self.field.energy(x))
+        if self._card:
+            self._card.state.set(self.cells(x))
+        else:
+            self.state[:] = self.cells(x)
 
     @property
     def lowest(self) -> float:

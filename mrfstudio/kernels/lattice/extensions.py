@@ -1,14 +1,14 @@
 """What the lattice kernels need that numba lacks: methods on named tuples, atomics and fixed-size gathers."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, TypeVar
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.typing.templates import infer_getattr, make_overload_method_template
+from numba.core.typing import templates
 from numba.extending import intrinsic, overload
 
 from mrfstudio.kernels.jit import OPTIONS
@@ -17,6 +17,8 @@ Class = TypeVar("Class", bound=type)
 # Reference counting inside a loop would stop it from vectorising.
 _INLINED = {**OPTIONS, "forceinline": True, "_nrt": False}
 _methods: dict[type, set[str]] = {}
+_examples: dict[str, Callable[..., Any]] = {}
+_compilers: list[tuple[Any, Any]] = []
 
 
 def compiled_methods(cls: Class) -> Class:
@@ -26,20 +28,33 @@ def compiled_methods(cls: Class) -> Class:
     """
     methods = {name: member for name, member in vars(cls).items() if callable(member) and name[0] != "_"}
     for name, member in methods.items():
-        if not any(name in names for names in _methods.values()):
-            _register(name, member)
+        if name not in _examples:
+            _examples[name] = member
+            for compiler in _compilers:
+                _register(name, member, *compiler)
     _methods[cls] = set(methods)
     return cls
 
 
-def _register(name: str, example: Callable[..., Any]) -> None:
+def teach(templates: Any, overload: Any, options: dict[str, Any], target: str) -> None:
+    """Give a compiler the methods, and `smaller`. numba-cuda has its own copy of numba's machinery."""
+    overload = partial(overload, strict=False, jit_options=options, target=target)
+    overload(smaller)(lambda a, b: lambda a, b: _minimum(a, b))
+    _compilers.append((templates, overload))
+    for name, example in _examples.items():
+        _register(name, example, templates, overload)
+
+
+def _register(name: str, example: Callable[..., Any], templates: Any, overload: Any) -> None:
     """`overload_method`, but leaving alone every other named tuple, which may have a field of that name."""
 
     @wraps(example)  # numba counts the parameters
     def find(receiver: Any, *arguments: Any) -> Any:
         return getattr(receiver.instance_class, name)
 
-    template: Any = make_overload_method_template(types.BaseNamedTuple, name, find, inline="never")
+    template: Any = templates.make_overload_method_template(
+        types.BaseNamedTuple, name, find, inline="never", target=overload.keywords["target"]
+    )
 
     class Ours(template):
         def _resolve(self, kind: Any, attribute: str) -> Any:
@@ -47,8 +62,8 @@ def _register(name: str, example: Callable[..., Any]) -> None:
                 super()._resolve(kind, attribute) if name in _methods.get(kind.instance_class, ()) else None
             )
 
-    infer_getattr(Ours)
-    overload(find, strict=False, jit_options=_INLINED)(find)
+    templates.infer_getattr(Ours)
+    overload(find)(find)
 
 
 def smaller(a: Any, b: Any) -> Any:
@@ -67,9 +82,7 @@ def _minimum(_: Any, a: Any, b: Any) -> Any:
     return a(a, a), generate
 
 
-@overload(smaller, jit_options=_INLINED, strict=False)
-def _smaller(a: Any, b: Any) -> Any:
-    return lambda a, b: _minimum(a, b)
+teach(templates, overload, _INLINED, "cpu")
 
 
 def _pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
@@ -165,3 +178,14 @@ def on_stack(_: Any, kind: Any, count: Any) -> Any:
         return room
 
     return types.CPointer(kind.dtype)(kind, count), generate
+
+
+@intrinsic
+def spread_bit(_: Any, word: Any, place: Any) -> Any:
+    """One bit of a word, in all 32 places. numba would widen the shifts to 64 bits."""
+
+    def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        top = given[0].type(31)
+        return builder.ashr(builder.shl(given[0], builder.sub(top, given[1])), top)
+
+    return types.uint32(types.uint32, types.uint32), generate

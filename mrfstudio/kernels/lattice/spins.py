@@ -12,7 +12,14 @@ import numpy as np
 
 from mrfstudio.kernels.elementary import wrapping_sum
 from mrfstudio.kernels.jit import inline
-from mrfstudio.kernels.lattice.extensions import compiled_methods, count_ones, fold, gather, on_stack
+from mrfstudio.kernels.lattice.extensions import (
+    compiled_methods,
+    count_ones,
+    fold,
+    gather,
+    on_stack,
+    spread_bit,
+)
 from mrfstudio.kernels.lattice.sites import Visit
 from mrfstudio.kernels.random import bits, subkey
 
@@ -102,6 +109,24 @@ def _spread(digit: int) -> np.uint32:
     return u32(-(digit & 1))
 
 
+@inline
+def _scoring(scores: Words, j: int, wanted: int, kinds: int) -> np.uint32:
+    """The sites of a word that have this score."""
+    sites = u32(0xFFFFFFFF)
+    for digit in range(5 if kinds > 16 else 4):
+        sites = u32(sites & (scores[digit * BLOCK + j] ^ _spread(~wanted >> digit)))
+    return sites
+
+
+@inline
+def _scoring_any(scores: Words, chosen: np.uint32, kinds: int) -> np.uint32:
+    """The sites of the first word that have any of a set of scores."""
+    sites = u32(0)
+    for wanted in range(kinds):
+        sites = u32(sites | _scoring(scores, 0, wanted, kinds) & spread_bit(chosen, wanted))
+    return sites
+
+
 @compiled_methods
 class Spins(NamedTuple):
     state: np.ndarray
@@ -128,19 +153,34 @@ class Spins(NamedTuple):
             score = fold(_add_score, none, near, present, self.pixels[u64(start + j)])
             scores[j], scores[BLOCK + j], scores[2 * BLOCK + j] = score[:3]
             scores[3 * BLOCK + j], scores[4 * BLOCK + j], classes[j] = score[3], score[4], u32(0)
+        if count == 1:
+            return  # see `mark`
         kinds = 2 * len(self.weights) + 1
         for j in range(count):
             for wanted in range(kinds):
-                member = u32(0xFFFFFFFF)
-                for digit in range(5 if kinds > 16 else 4):
-                    member = u32(member & (scores[digit * BLOCK + j] ^ _spread(~wanted >> digit)))
-                classes[(1 + wanted) * BLOCK + j] = member
+                classes[(1 + wanted) * BLOCK + j] = _scoring(scores, j, wanted, kinds)
         for row in range(1, 1 + kinds * self.any_missing):
             for j in range(count):
                 member, known = classes[row * BLOCK + j], self.known[u64(start + j)]
                 classes[row * BLOCK + j], classes[(kinds + row) * BLOCK + j] = member & known, member & ~known
 
-    def draw(self, start: int, count: int, visit: Visit, classes: Words, rare: Words, level: Words) -> None:
+    def mark(self, start: int, count: int, chosen: int, rows: Any, among: Words, marked: Words) -> None:
+        """`_mark`, where `rows` are scores and classes.
+
+        A card's thread has one word, and its registers cannot be looked up by class, so it goes by the scores.
+        """
+        scores, classes = rows
+        if count != 1:
+            _mark(classes, chosen, count, among, marked)
+        else:
+            kinds = 2 * len(self.weights) + 1
+            sites = _scoring_any(scores, u32(chosen), kinds)
+            if self.any_missing:
+                known = self.known[u64(start)]
+                sites = u32(sites & known | _scoring_any(scores, u32(chosen >> kinds), kinds) & ~known)
+            marked[0] |= among[0] & sites
+
+    def draw(self, start: int, count: int, visit: Visit, rows: Any, rare: Words, level: Words) -> None:
         """Mark the sites whose random number is under their class's chance, and keep those level with it."""
         decided = on_stack(u32, BLOCK)
         for digit in range(DIGITS):
@@ -149,7 +189,9 @@ class Spins(NamedTuple):
             for j in range(count):
                 decided[j] = level[j] & bits(visit.key, wrapping_sum(counter, u32(j)))
                 level[j] ^= decided[j]
-            _mark(classes, self.tables[visit.sweep - self.first, digit], count, decided, rare)
+            self.mark(
+                start, count, self.tables[u64(visit.sweep - self.first), u64(digit)], rows, decided, rare
+            )
 
     def break_ties(
         self, start: int, count: int, visit: Visit, scores: Words, rare: Words, level: Words
@@ -161,16 +203,16 @@ class Spins(NamedTuple):
         key, kinds = subkey(visit.key, 0), 2 * len(self.weights) + 1
         remainders = self.tables[visit.sweep - self.first, REMAINDERS:]
         for k in range(found):
-            j = u64(waiting[k])
-            left, under = level[j], u32(0)
+            word = u64(waiting[k] if count != 1 else 0)
+            left, under = level[word], u32(0)
             while left:
                 bit = u32(left & -left)
-                kind = u64(kinds) * u64(self.known[u64(start) + j] & bit == 0)
+                kind = u64(kinds) * u64(self.known[u64(start) + word] & bit == 0)
                 for digit in range(5 if kinds > 16 else 4):
-                    kind += u64(scores[u64(digit * BLOCK) + j] & bit != 0) << u64(digit)
-                random = bits(key, (start + waiting[k]) * LANES + count_ones(u32(bit - u32(1))))
+                    kind += u64(scores[u64(digit * BLOCK) + word] & bit != 0) << u64(digit)
+                random = bits(key, (start + np.int64(word)) * LANES + count_ones(u32(bit - u32(1))))
                 left, under = u32(left ^ bit), u32(under | bit * u32(random < remainders[kind]))
-            rare[j] |= under
+            rare[word] |= under
 
     def update(self, start: int, stop: int, visit: Visit, scratch: np.ndarray) -> tuple[float, float, int]:
         count = stop - start
@@ -180,10 +222,10 @@ class Spins(NamedTuple):
         self.classify(start, count, visit, scores, classes)
         for j in range(count):
             live[j], rare[j], other[j], tied[j] = self.live[u64(start + j)], u32(0), u32(0), u32(0)
-        _mark(classes, self.tables[visit.sweep - self.first, OTHER], count, live, other)
-        _mark(classes, self.tables[visit.sweep - self.first, TIED], count, live, tied)
+        self.mark(start, count, self.tables[visit.sweep - self.first, OTHER], (scores, classes), live, other)
+        self.mark(start, count, self.tables[visit.sweep - self.first, TIED], (scores, classes), live, tied)
         if visit.temperature > 0:
-            self.draw(start, count, visit, classes, rare, live)
+            self.draw(start, count, visit, (scores, classes), rare, live)
             self.break_ties(start, count, visit, scores, rare, live)
         gibbs = _spread(not self.metropolis)
         flips, backs = rare, other

@@ -27,6 +27,7 @@ class Task:
     permit: Path
     """The work goes on while this file exists, which is a signal that reaches any machine."""
     threads: int | None
+    device: str = "auto"
     version: str = __version__
 
 
@@ -65,6 +66,7 @@ def restore(task: Task, watch: Callable[[float], None] | None = None) -> Made:
                 recipe=method.recipe,
                 missing=method.missing,
                 threads=task.threads,
+                device=task.device,
                 progress=should_stop,
                 out=staged,
                 uncertainty=spread,

@@ -54,8 +54,8 @@ class Posed(ABC):
     sampler: Sampler
     bounds: tuple[tuple[float, float], ...] = ()
 
-    def __init__(self, recipe: Recipe, block: Block, threads: int) -> None:
-        self.recipe, self.block, self.threads = recipe, block, threads
+    def __init__(self, recipe: Recipe, block: Block, threads: int, on_card: bool) -> None:
+        self.recipe, self.block, self.threads, self.on_card = recipe, block, threads, on_card
         self.estimate = _READINGS[recipe.estimate]
         coupling = 1.0 if recipe.z_coupling is None else recipe.z_coupling
         self.lattice = Lattice(recipe.neighbours or 4, recipe.borders == "periodic", coupling)
@@ -75,7 +75,12 @@ class Posed(ABC):
             for colour, field in enumerate(fields):
                 key = stream_key(self.key, colour, number)
                 method = Method(
-                    recipe.sampler or "gibbs", recipe.scan, key, self.threads, recipe.estimate == "mpm"
+                    recipe.sampler or "gibbs",
+                    recipe.scan,
+                    key,
+                    self.threads,
+                    recipe.estimate == "mpm",
+                    self.on_card,
                 )
                 how = "noise" if number else recipe.start
                 start = (

@@ -35,8 +35,8 @@ class Unchanged:
 
 
 class PosedIntensities(Posed):
-    def __init__(self, recipe: Recipe, block: Block, threads: int) -> None:
-        super().__init__(recipe, block, threads)
+    def __init__(self, recipe: Recipe, block: Block, threads: int, on_card: bool) -> None:
+        super().__init__(recipe, block, threads, on_card)
         pixels, missing, colours = block.pixels, block.missing, len(block.pixels)
         self._blank = np.zeros(pixels.shape[1], bool)
         self.domain: Stabilised | Unchanged
@@ -113,3 +113,4 @@ class PosedPatches(PosedIntensities):
             prior=self.recipe.prior,
             wanted=self.block.wanted,
         )
+        self.on_card = False

@@ -1,0 +1,40 @@
+"""Where sweeps run. Nothing here loads NVIDIA's libraries until the card is asked for."""
+
+from importlib.util import find_spec
+
+from mrfstudio.errors import DeviceError, SettingError
+
+DEVICES = ("auto", "cpu", "gpu")
+SCRATCH_BYTES = 128 << 20
+"""The most working room that the lattice sweeps take on a card."""
+
+
+def wants_card(device: object) -> bool:
+    """`auto` stays on the processor, since the card's kernels have not been measured on a card."""
+    word = device.strip().lower() if isinstance(device, str) else "auto" if device is None else None
+    if word not in (*DEVICES, "cuda"):
+        raise SettingError(f"device should be auto, cpu or gpu, not {device!r:.60}.")
+    return word in ("gpu", "cuda")
+
+
+def has_extra() -> bool:
+    return find_spec("numba_cuda") is not None
+
+
+def card_name() -> str:
+    """Raises DeviceError, saying why, if there is no card that can be used."""
+    if not has_extra():
+        raise DeviceError('The device gpu needs an extra, on Linux or Windows: pip install "mrfstudio[gpu]".')
+    try:
+        from mrfstudio.kernels import card
+    except (ImportError, OSError, AttributeError) as error:
+        raise DeviceError(
+            f"The gpu extra is installed but does not load ({error}). Install it again."
+        ) from error
+    return card.name()
+
+
+def card_bytes_free() -> int:
+    from mrfstudio.kernels import card
+
+    return card.free_bytes()
