@@ -4,8 +4,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import mrfstudio.gui  # noqa: F401 - it sets PySide up, which pytest-qt is about to import
+
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+# For a search by hand, with --hypothesis-profile=thorough.
+settings.register_profile("thorough", deadline=None, max_examples=3000, database=None)
 settings.load_profile("seeded")
 
 

@@ -17,8 +17,8 @@ SELF_TEST = (
 )
 MAIN = """
 import sys, pathlib
-from PySide6.QtCore import QSettings, QTimer
 from mrfstudio.gui import app
+from PySide6.QtCore import QSettings, QTimer
 
 folder, path = sys.argv[1:]
 QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, folder)
@@ -35,6 +35,21 @@ timer = QTimer(interval=20)
 timer.timeout.connect(close_once_open)
 timer.start()
 sys.exit(app.main(pathlib.Path(path)))
+"""
+HASTY = """
+import sys
+from mrfstudio.gui import app
+from PySide6.QtCore import QSettings, QTimer
+
+running = app.application()
+window = app.MainWindow(QSettings(sys.argv[1], QSettings.Format.IniFormat))
+window.closed.connect(lambda: running.exit())
+window.start()
+[*window.learn.actions.values()][-1].trigger()
+timer = QTimer(interval=20)
+timer.timeout.connect(lambda: window.learn.window and window.learn.window.page and window.leave())
+timer.start()
+sys.exit(running.exec())
 """
 
 
@@ -58,6 +73,11 @@ def test_the_self_test_needs_no_display_and_leaves_no_settings(tmp_path):
 def test_the_window_opens_a_file_on_a_real_display(tmp_path, flipped):
     said = run("xvfb-run", "-a", sys.executable, "-c", MAIN, tmp_path, flipped)
     assert said.splitlines()[:2] == ["loaded early: []", "xcb flipped.png"]
+
+
+def test_a_learn_page_may_be_chosen_while_the_window_is_still_loading(tmp_path):
+    run(sys.executable, "-c", HASTY, tmp_path / "settings.ini")
+    assert "geometry" in (tmp_path / "settings.ini").read_text()
 
 
 def test_without_a_display_the_window_says_so(monkeypatch):
