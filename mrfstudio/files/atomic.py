@@ -2,15 +2,23 @@
 
 import hashlib
 import os
+import re
 import secrets
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 
 from mrfstudio.errors import FileError
 
 PathLike = str | os.PathLike[str]
+ABANDONED_AFTER = 24 * 3600
+"""Seconds without a write, after which a temporary file is taken for what a crash left."""
+_TEMPORARY = re.compile(r"\..+\.([0-9a-f]{6})[0-9a-f]{6}\.partial")
+_THIS_PROCESS = secrets.token_hex(3)
 
 
 @contextmanager
@@ -20,6 +28,7 @@ def replacing(path: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
     with writing_to(target):
         check_free(target, overwrite=overwrite)
         target = target.resolve()  # A link stays a link, and what it names is replaced.
+        _clear_abandoned(target.parent, hour=int(time.time() // 3600))
         temporary = name_beside(target)
         try:
             yield temporary
@@ -52,7 +61,7 @@ def check_free(path: Path, *, overwrite: bool) -> None:
 
 def name_beside(path: Path) -> Path:
     """Hidden, and with no image's suffix, so that what a crash leaves is never taken for a result."""
-    return path.with_name(f".{path.name[:40]}.{secrets.token_hex(6)}.partial")
+    return path.with_name(f".{path.name[:40]}.{_THIS_PROCESS}{secrets.token_hex(3)}.partial")
 
 
 def is_zarr(folder: Path) -> bool:
@@ -85,13 +94,27 @@ def _rename(temporary: Path, target: Path, overwrite: bool) -> None:
     if not (temporary.is_dir() and target.exists()):
         temporary.replace(target)
         return
-    earlier = target.rename(name_beside(target))
+    # A folder cannot be renamed over another. If the process dies in between, the user must find the old one.
+    earlier = target.rename(target.with_name(f"earlier-{secrets.token_hex(3)}-{target.name[-50:]}"))
     try:
         temporary.rename(target)
     except BaseException:
         earlier.rename(target)
         raise
-    _remove(earlier)
+    with suppress(OSError):
+        _remove(earlier.rename(name_beside(target)))
+
+
+@lru_cache(maxsize=1024)
+def _clear_abandoned(folder: Path, hour: int) -> None:
+    """Once an hour, or a batch would list its folder again for every result."""
+    with suppress(OSError):
+        for path in folder.glob(".*.partial"):
+            # Our own may only seem old, after the computer has slept.
+            if (match := _TEMPORARY.fullmatch(path.name)) and match[1] != _THIS_PROCESS:
+                written = (part.lstat().st_mtime for part in chain([path], path.rglob("*")))
+                if all(time.time() - when > ABANDONED_AFTER for when in written):
+                    _remove(path)
 
 
 def _remove(path: Path) -> None:

@@ -1,10 +1,13 @@
 import errno
 import hashlib
+import os
+import time
 
 import pytest
 
 from mrfstudio import FileError
 from mrfstudio.files import checksum, replacing
+from mrfstudio.files.atomic import name_beside
 
 
 def save(path, text, overwrite=False, then=lambda: None):
@@ -67,3 +70,20 @@ def test_checksums_follow_content_and_names(tmp_path):
     assert len({*sums, checksum(tmp_path)}) == 3
     with pytest.raises(FileError, match="Cannot read"):
         checksum(tmp_path / "a")
+
+
+def test_what_a_crash_left_goes_after_a_day_and_nothing_else_does(tmp_path):
+    abandoned = [".a.tif.0123456789ab.partial", ".b.zarr.0123456789ab.partial/0/0"]
+    others = [".notes.partial", "a.tif.0123456789ab.partial", name_beside(tmp_path / "ours.tif").name]
+    in_use = [".c.tif.0123456789ab.partial", ".d.zarr.0123456789ab.partial/0/0"]
+    for name in abandoned + others + in_use:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    for path in tmp_path.rglob("*"):
+        hours = 23 if path.relative_to(tmp_path).as_posix() in in_use else 25
+        os.utime(path, (time.time() - hours * 3600,) * 2)
+    save(tmp_path / "new", "")
+    assert {path.name for path in tmp_path.iterdir()} == {
+        "new",
+        *(name.split("/")[0] for name in others + in_use),
+    }
