@@ -40,9 +40,9 @@ def _between(left: Knot, right: Knot) -> np.ndarray:
     if _curve(left, right) == "linear":
         return start + share * (end - start)
     if left.curve == "geometric":
-        return start * (end / start) ** share
+        return start ** (1 - share) * end**share  # The ratio of the two may overflow.
     share = np.log((sweeps + 2) / (left.sweep + 2)) / np.log((right.sweep + 2) / (left.sweep + 2))
-    return start / (1 + share * (start / end - 1))
+    return start * (end / ((1 - share) * end + share * start))
 
 
 def _length(sweeps: int) -> int:
@@ -109,7 +109,9 @@ class Schedule(Declared):
     @classmethod
     def parse(cls, text: str) -> Self:
         """Read `geometric:1,0.15,100` (start, end, sweeps), `constant:1,500`, or stages as `20@2,50@1`."""
-        name, *words = re.split(r"[\s:;,()]+", re.sub(r"\s*@\s*", "@", text.lower()).strip(" \t\r\n(),;"))
+        name, *words = re.split(
+            r"[\s:;,()]+", "@".join(map(str.strip, text.lower().split("@"))).strip(" (),;")
+        )
         try:
             if "@" in name:
                 return cls.stages((int(n), float(t)) for n, t in (word.split("@") for word in [name, *words]))

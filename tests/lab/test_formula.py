@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 
 from mrfstudio import SettingError
 from mrfstudio.lab.formula import MAX_LENGTH, MAX_NESTING, parse
+from tests.damage import unless_refused
 
 x = np.array([-1.7, -0.4, 0.3, 0.9, 2.5])
 BELL, DEFAULT = np.exp(-(x**2) / 2), np.exp(0.4 * (x - 0.4) ** 2 - 0.008 * x**4)
@@ -128,3 +131,21 @@ def test_any_text_gives_values_or_one_line(text):
     except SettingError as error:
         outcome = x.shape if len(str(error).splitlines()) == 1 else error
     assert outcome == x.shape
+
+
+OPERANDS = st.sampled_from(["x", "-x", "2.0", "0.5", "-3.0", "pi", "sin(x)", "(x + 1.0)", "exp(-x)"])
+
+
+@given(OPERANDS, st.lists(st.tuples(st.sampled_from(["+", "-", "*", "/", "**"]), OPERANDS), max_size=5))
+def test_precedence_is_that_of_python(first, rest):
+    text = first + "".join(f" {sign} {operand}" for sign, operand in rest)
+    names = {"x": x, "pi": np.float64(np.pi), "sin": np.sin, "exp": np.exp, "real": np.float64}
+    with np.errstate(all="ignore"):
+        expected = eval(re.sub(r"\d\.\d", r"real(\g<0>)", text), names)
+    np.testing.assert_allclose(parse(text.replace("**", "^"))(x), expected + 0 * x, rtol=1e-9)
+
+
+@given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=3).map("".join), st.integers(1, 500))
+def test_no_repetition_overflows_the_stack(unit, times):
+    if formula := unless_refused(parse, (unit * times)[:499] + "x"):
+        assert formula(x).shape == formula.logarithm(x)[0].shape == x.shape

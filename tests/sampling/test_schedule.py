@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 
 from mrfstudio import Schedule, SettingError
 from mrfstudio.sampling.schedule import Knot
+from tests.damage import damaged, unless_refused
 
 
 @st.composite
@@ -66,3 +69,33 @@ def test_a_splice_keeps_the_past_and_takes_the_future(old, new, sweep):
     expected = np.concatenate([old.temperatures()[:sweep], new.temperatures()[sweep:]])
     np.testing.assert_allclose(spliced.temperatures(), expected, rtol=1e-9)
     assert Schedule.model_validate_json(spliced.model_dump_json()) == spliced
+
+
+HEAT = st.floats(0, 1e30, exclude_min=True) | st.floats(0.01, 10)
+
+
+@given(st.sampled_from(["geometric", "linear", "logarithmic"]), HEAT, HEAT, st.integers(2, 20))
+def test_any_curve_follows_its_formula_however_far_apart_its_ends(curve, start, end, sweeps):
+    a, b, last = Decimal(start), Decimal(end), sweeps - 1
+
+    def exact(k):
+        if curve == "logarithmic":
+            share = (Decimal(k + 2) / 2).ln() / (Decimal(last + 2) / 2).ln()
+            return 1 / ((1 - share) / a + share / b)
+        share = Decimal(k) / last
+        return a * (1 - share) + b * share if curve == "linear" else a * (b / a) ** share
+
+    found = Schedule.parse(f"{curve}:{start!r},{end!r},{sweeps}").temperatures()
+    np.testing.assert_allclose(found, [float(exact(k)) for k in range(sweeps)], rtol=1e-9, atol=1e-270)
+
+
+@given(st.lists(st.tuples(st.integers(1, 30), st.just(0.0) | HEAT), min_size=1, max_size=6))
+def test_any_stages_give_their_temperatures(stages):
+    schedule = Schedule.parse(", ".join(f"{sweeps} @ {heat!r}" for sweeps, heat in stages))
+    assert schedule.temperatures().tolist() == [heat for sweeps, heat in stages for _ in range(sweeps)]
+
+
+@given(damaged("geometric:1,0.15,100") | damaged("logarithmic:2,50") | damaged("20@2,50@1"))
+def test_damaged_text_gives_a_schedule_or_a_refusal(text):
+    if schedule := unless_refused(Schedule.parse, text):
+        assert Schedule.model_validate_json(schedule.model_dump_json()) == schedule

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from mrfstudio import FileError
 from mrfstudio.fields.graph.examples import triple_clique, wet_grass
 from mrfstudio.files.graph import read_evidence, read_graph, write_uai
+from tests.damage import corrupted, damaged, unless_refused
 from tests.graph_models import fields
 
 UAI = "MARKOV\n2\n2 3\n2\n1 0\n2 0 1\n\n2\n1 3\n\n6\n1 2 3\n4 5 0\n"
@@ -178,19 +179,7 @@ def test_writing_keeps_directions_and_spares_other_files(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.uai", "b.uai.evid"]
 
 
-@st.composite
-def damaged(draw, text):
-    words = re.findall(r"\s+|[\w.]+|.", text)
-    strays = (
-        st.sampled_from([*words, "", "-1", "1e9999999", "9" * 5000, "²", '"', "/*", "default", "="])
-        | st.text()
-    )
-    for _ in range(draw(st.integers(1, 3))):
-        words[draw(st.integers(0, len(words) - 1))] = draw(strays)
-    return "".join(words)
-
-
-@settings(max_examples=400)
+@settings(max_examples=max(400, settings.default.max_examples))
 @given(damaged(UAI) | damaged(BIF) | st.binary(), damaged("2 0 1 1 2") | damaged("0=1\n1=2") | st.just(""))
 def test_any_file_gives_a_model_or_one_line_that_names_a_line(saved, text, evidence):
     try:
@@ -202,3 +191,66 @@ def test_any_file_gives_a_model_or_one_line_that_names_a_line(saved, text, evide
         assert not field.directed or sum(np.exp(-field.energy(x)) for x in np.ndindex(field.sizes)) > 0.999
         return
     assert re.fullmatch(r".*, line \d+: [^\n]+", message)
+
+
+@st.composite
+def networks(draw):
+    """For each variable: its parents, in any order, and its table, in which it comes last."""
+    random = np.random.default_rng(draw(st.integers(0, 10**6)))
+    sizes = draw(st.lists(st.integers(1, 4), min_size=1, max_size=5))
+    parents = [random.permutation(child)[: random.integers(4)].tolist() for child in range(len(sizes))]
+    return [
+        (own, random.dirichlet(np.ones(size), [sizes[parent] for parent in own]))
+        for own, size in zip(parents, sizes, strict=True)
+    ]
+
+
+def as_uai(network, _random):
+    scopes = [f"{len(own) + 1} {spaced([*own, child])}" for child, (own, _) in enumerate(network)]
+    tables = [f"{table.size} {spaced(table.flat)}" for _, table in network]
+    sizes = spaced(table.shape[-1] for _, table in network)
+    return "\n".join(["BAYES", str(len(network)), sizes, str(len(network)), *scopes, *tables])
+
+
+def as_bif(network, random):
+    """Blocks and rows come in any order, and a table in any of its three forms."""
+    variables, blocks = [], []
+    for child, (own, table) in enumerate(network):
+        states = spaced((f"s{state}" for state in range(table.shape[-1])), ", ")
+        variables.append(f"variable v{child} {{ type discrete [ {table.shape[-1]} ] {{ {states} }}; }}")
+        keys = random.sample(list(np.ndindex(table.shape[:-1])), table[..., 0].size)
+        rows = [f"({spaced((f's{at}' for at in key), ', ')}) {spaced(table[key], ', ')};" for key in keys]
+        default = [f"default {spaced(table[keys[0]])};", *rows[1:]]
+        whole = [f"table {spaced(np.moveaxis(table, -1, 0).flat)};"]
+        given = " | " * bool(own) + spaced((f"v{parent}" for parent in own), ", ")
+        body = spaced(random.choice([rows, default, whole]) if own else whole, "\n")
+        blocks.append(f"probability ( v{child}{given} ) {{ {body} }}")
+    return "\n".join([*variables, *random.sample(blocks, len(blocks))])
+
+
+def spaced(values, gap=" "):
+    return gap.join(map(str, values))
+
+
+@given(networks(), st.sampled_from([as_uai, as_bif]), st.randoms(use_true_random=True))
+def test_any_network_is_read_as_the_product_of_its_tables(saved, network, written, random):
+    field = read_graph(saved(written(network, random)))
+    assert field.directed
+    for _ in range(10):
+        x = [random.randrange(table.shape[-1]) for _, table in network]
+        chances = [
+            table[(*(x[parent] for parent in own), x[child])] for child, (own, table) in enumerate(network)
+        ]
+        assert field.energy(x) == pytest.approx(-np.log(chances).sum(), abs=1e-9)
+
+
+@given(st.sampled_from([UAI, BIF]), st.data())
+def test_a_file_that_is_cut_short_is_never_another_model(saved, text, data):
+    assert unless_refused(read_graph, saved(text[: data.draw(st.integers(0, len(text.strip()) - 1))])) is None
+
+
+@given(corrupted(gzip.compress(UAI.encode(), mtime=0)))
+def test_a_damaged_archive_is_refused_or_gives_the_same_model(saved, content):
+    if field := unless_refused(read_graph, saved(content, "model.uai.gz")):
+        weights = np.array([np.exp(-field.energy(x)) for x in np.ndindex(field.sizes)])
+        np.testing.assert_allclose(weights / weights.sum(), UAI_JOINT.ravel())

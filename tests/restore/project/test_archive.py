@@ -14,10 +14,9 @@ from mrfstudio.files.lazy import LazyArray
 from mrfstudio.restore.project import members
 from mrfstudio.restore.project.archive import load, save
 from mrfstudio.restore.project.contents import TRACED, Paint, Picture, Project, StoredRun
+from tests.damage import altered, unless_refused
 
-quickly = settings(
-    max_examples=40, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
-)
+quickly = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 TYPES = st.one_of(
     arrays.boolean_dtypes(),
     arrays.integer_dtypes(),
@@ -182,4 +181,26 @@ def test_other_files_are_named_as_such(path):
         load(path)
     path.write_text("notes")
     with pytest.raises(FileError, match="not a project"):
+        load(path)
+
+
+@quickly
+@given(st.data())
+def test_any_description_gives_a_project_that_can_be_saved_again_or_a_refusal(path, holding, rewrite, data):
+    region = {"top": 1, "left": 1, "height": 2, "width": 2}
+    save(
+        holding(PIXELS, PIXELS + 1, mask=Paint.of(PIXELS == 5), region=region, chosen=1), path, overwrite=True
+    )
+    rewrite(path, lambda described, _: described.update(data.draw(altered(described))))
+    if project := unless_refused(load, path):
+        image = project.picture.image(project.axes)
+        assert all(run.result(image).image.shape == (3, 4) for run in project.runs)
+        save(project, path, overwrite=True)
+        assert load(path).recipe == project.recipe
+
+
+def test_a_description_nested_without_end_is_refused(path):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("project.json", "[" * 100_000)
+    with pytest.raises(FileError, match="damaged"):
         load(path)
