@@ -42,9 +42,9 @@ def add_system_packages(packages: list[str]) -> None:
 
 def set_up(extras: str, packages: list[str]) -> None:
     wanted, stamp = (ROOT / "pyproject.toml").read_bytes(), ENVIRONMENT / f"installed{extras}"
+    add_system_packages(packages)  # At every start, since an earlier try may have failed.
     if stamp.exists() and stamp.read_bytes() == wanted:
         return
-    add_system_packages(packages)
     print("Installing MRF Studio's libraries into .venv; this is needed only once.", flush=True)
     if not PYTHON.exists():
         venv.create(ENVIRONMENT, with_pip=True)

@@ -52,6 +52,11 @@ class Lane(QObject):
         running = self._running
         return running is None or not running.wanted
 
+    def stop_if_cancelled(self) -> None:
+        """For the work to call. Nobody hears of the error."""
+        if self.cancelled:
+            raise Error("It was stopped.")
+
     @property
     def overtaken(self) -> bool:
         """For the work to ask: a newer request is waiting."""

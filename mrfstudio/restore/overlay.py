@@ -1,14 +1,14 @@
 """Somewhere to put a result too large for memory."""
 
-import shutil
 import tempfile
 import threading
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mrfstudio.errors import FileError
 from mrfstudio.files.lazy import LazyArray, Ranges, as_slices
+from mrfstudio.files.targets import check_room
 
 MOST_IN_MEMORY = 300 << 20
 
@@ -18,13 +18,10 @@ class Overlay(LazyArray):
 
     def __init__(self, shape: tuple[int, ...], dtype: np.dtype, under: Any = None) -> None:
         super().__init__(shape, np.result_type(dtype, np.float32))
-        self._under, folder, needed = under, tempfile.gettempdir(), self.nbytes
-        if shutil.disk_usage(folder).free < needed:
-            raise FileError(
-                f"The result needs {needed / 1e9:.1f} GB of free space in {folder}, and there is less."
-            )
+        self._under = under
+        check_room(Path(tempfile.gettempdir()) / "a working copy of the result", self.nbytes)
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - it lives as long as the array
-        self._file.truncate(needed)
+        self._file.truncate(self.nbytes)
         self._bits, self._lock = np.dtype(f"u{self.dtype.itemsize}"), threading.Lock()
 
     def _mapped(self) -> np.ndarray:

@@ -79,20 +79,17 @@ class Exact(QObject):
             self._lane.submit(partial(self._solve, run), self._on_solved, partial(self._on_failed, run))
             self.changed.emit()
 
-    def _solve(self, run: Run) -> Solved | None:
+    def _solve(self, run: Run) -> Solved:
         """In the lane."""
         from mrfstudio.restore.inspection import Inspection
         from mrfstudio.restore.job import Job
+        from mrfstudio.sampling.loop import finish
 
         assert run.result
         image, recipe = run.result.source, resolved(run).replace(start="input", chains=None, until=None)
         solving = Inspection(Job(image, recipe, run.missing)).minimum()
-        try:
-            while not self._lane.cancelled:
-                next(solving)
-        except StopIteration as end:
-            return Solved(recipe, run.mask_version, end.value, planes_of(end.value.image, image))
-        return None
+        minimum = finish(solving, self._lane.stop_if_cancelled)
+        return Solved(recipe, run.mask_version, minimum, planes_of(minimum.image, image))
 
     def _on_solved(self, solved: Solved) -> None:
         kept = max(1, MOST_KEPT_BYTES // solved.minimum.image.nbytes)

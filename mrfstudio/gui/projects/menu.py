@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from PySide6.QtCore import QObject, Signal
 
-from mrfstudio.errors import Error
 from mrfstudio.files import READ_SUFFIXES
 from mrfstudio.gui.commands import Commands
 from mrfstudio.gui.document import Run, Topic
@@ -72,8 +71,7 @@ class ProjectMenu(QObject):
 
     def _progress(self, lane: Lane, doing: str) -> Callable[[float], None]:
         def tell(fraction: float) -> None:
-            if lane.cancelled:
-                raise Error("It was stopped.")
+            lane.stop_if_cancelled()
             self._advanced.emit(f"{doing} {100 * fraction:.0f} %")
 
         self._studio.said.emit(doing)
