@@ -1,5 +1,3 @@
-import threading
-
 import numpy as np
 import PIL.Image
 import pytest
@@ -7,6 +5,7 @@ from PySide6.QtCore import QEvent, QPointF, QSettings, Qt, QThread, QTimer
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QLineEdit, QPushButton
 
+from benchmarks.walk.watch import threads
 from mrfstudio.fields import degrade
 from mrfstudio.gui.window import MainWindow
 
@@ -17,8 +16,8 @@ LEFT, NONE = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
 class User:
     """Works the window through its widgets, and answers its dialogs from a list."""
 
-    def __init__(self, qtbot, folder):
-        self.qtbot, self.folder = qtbot, folder
+    def __init__(self, qtbot, folder, log):
+        self.qtbot, self.folder, self._log = qtbot, folder, log
         self.answers, self.asked = [], []
         self.window = MainWindow(QSettings(str(folder / "settings.ini"), QSettings.Format.IniFormat))
         self.document, self.commands = self.window.document, self.window.commands
@@ -62,7 +61,14 @@ class User:
         return self.document.runs[-1].result
 
     def wait(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE)
+        """After a fault, what is awaited will seldom come, so that ends the wait."""
+        self.qtbot.waitUntil(lambda: bool(condition() or self.faults), timeout=PATIENCE)
+        if self.faults and not condition():
+            raise AssertionError("The window met a fault") from self.faults[0]
+
+    @property
+    def faults(self):
+        return [record.exc_info[1] for record in self._log.records if record.msg == "Unexpected fault"]
 
     def settle(self):
         parts = (self.window.studio, self.window.planner, self.panes, self.space.previewer)
@@ -144,13 +150,13 @@ class User:
 
 
 @pytest.fixture
-def sit_down(qtbot, tmp_path):
+def sit_down(qtbot, tmp_path, caplog):
     """Opens a window. Every thread that it started must have ended once it is closed."""
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
-    before, users = set(threading.enumerate()), []
+    before, users = threads(), []
 
     def sit_down():
-        users.append(User(qtbot, tmp_path))
+        users.append(User(qtbot, tmp_path, caplog))
         return users[-1]
 
     yield sit_down
@@ -158,12 +164,7 @@ def sit_down(qtbot, tmp_path):
     for user in users:
         user.leave()
     assert not unused, "an expected dialog never came"
-    # Qt's own threads appear to Python as dummies, and are checked in `leave`.
-    left = [t for t in set(threading.enumerate()) - before if not isinstance(t, threading._DummyThread)]
-    # The pools of the samplers and of zarr belong to the process, not to a window.
-    assert not [
-        thread for thread in left if not thread.name.startswith(("mrfstudio-sweep", "zarr", "asyncio"))
-    ]
+    assert not threads() - before
 
 
 @pytest.fixture

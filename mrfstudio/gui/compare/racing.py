@@ -28,6 +28,7 @@ class Racer(QObject):
         """Of the latest race."""
         self._wanted = False
         self._waiting: list[Recipe] = []
+        self._chosen_before: Run | None = None
         runner.ended.connect(self._on_ended)
         self._document.listen(self._on_image)
         self._document.listen(self._start_once_known, Topic.PLAN)
@@ -42,7 +43,7 @@ class Racer(QObject):
         if not (self._wanted and document.is_idle and document.model):
             self._wanted &= document.is_idle and not document.plan_failed
             return
-        self._before = document.recipe, document.whole_run, self._runner.pace
+        self._before, self._chosen_before = (document.recipe, self._runner.pace), document.whole_run
         self._complaints = self._studio.complaints
         self._note = STAND_IN * (document.model.name == "patch")
         self._waiting = list(entrants(document.recipe, document.model.name).values())
@@ -53,7 +54,7 @@ class Racer(QObject):
 
     def _run_next(self) -> None:
         if self._before[0].start == "result":  # It must be the same result for all.
-            self._document.chosen = self._before[1]
+            self._document.chosen = self._chosen_before
         self._document.amend(self._waiting.pop(0))
         self._runner.enter_race()
 
@@ -65,8 +66,8 @@ class Racer(QObject):
         if finished and self._waiting:
             self._run_next()
             return
-        recipe, _, pace = self._before
-        self.racing = False
+        recipe, pace = self._before
+        self.racing, self._chosen_before = False, None
         self._runner.set_pace(pace)
         self._document.amend(recipe)
         if self.finishers:
@@ -79,7 +80,7 @@ class Racer(QObject):
         self.changed.emit()
 
     def _on_image(self) -> None:
-        self._wanted, self.racing, self.finishers = False, False, []
+        self._wanted, self.racing, self.finishers, self._chosen_before = False, False, [], None
 
 
 def final_energy(run: Run) -> float:

@@ -116,6 +116,12 @@ class RunTable(QTableWidget):
             self.scrollToItem(last)
         self._chosen = chosen
 
+    def forget(self) -> None:
+        """Let go of the runs, whose results may be large."""
+        self._runs, self._chosen = (), None
+        with QSignalBlocker(self):
+            self.setRowCount(0)
+
     def _set_line(self, line: int, *texts: str) -> QTableWidgetItem:
         """Cells are kept where they can be, as one may be in the middle of reporting a click."""
         cells = [self.item(line, place) or QTableWidgetItem() for place in range(len(texts))]

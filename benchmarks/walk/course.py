@@ -1,0 +1,83 @@
+"""The whole walk: short sittings that are closed in mid-work, then a long one that is searched for leaks."""
+
+from collections import Counter
+from collections.abc import Callable
+from itertools import pairwise
+from pathlib import Path
+from random import Random
+from statistics import median
+from unittest.mock import patch
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QDesktopServices
+
+from benchmarks.walk.sitting import Sitting
+from benchmarks.walk.stock import lay_out
+from benchmarks.walk.watch import Watch, alive, census, keepers
+from mrfstudio.files import Image, checksum
+from mrfstudio.gui.app import application
+from mrfstudio.gui.document import Run, Subject
+from mrfstudio.restore.job import Job
+from mrfstudio.restore.result import Result
+
+SHORT_SHARE, SHORT_LENGTH = 0.2, 60
+WITH_PIXELS = (Image, Job, Result, Run, Subject)
+
+
+class Walk:
+    def __init__(self, folder: Path, seed: int, heard: Callable[[str], object] = str) -> None:
+        """`heard` is told of each action before it is made."""
+        self.watch, self.done = Watch(), Counter[str]()
+        self.censuses: list[dict[str, int]] = []
+        self._random, self._heard = Random(seed), heard
+        self._stock, self._folder = lay_out(folder / "stock"), folder / "saved"
+        self._plain = folder / "stock" / "grey.png"
+        self._folder.mkdir()
+
+    def go(self, actions: int, rests: int) -> None:
+        application().setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
+        inputs = {path: checksum(path) for path in self._stock if path.is_file()}
+        with self.watch.listening(), patch.object(QDesktopServices, "openUrl", return_value=False):
+            while self.done.total() < SHORT_SHARE * actions:
+                sitting = self._sit_down()
+                self._walk_to(sitting, self.done.total() + self._random.randrange(SHORT_LENGTH))
+                sitting.close()
+            earlier, sitting, start = alive(WITH_PIXELS), self._sit_down(), self.done.total()
+            for rest in range(1, rests + 1):
+                self._walk_to(sitting, start + (actions - start) * rest // rests)
+                sitting.rest(self._plain)
+                self._check_pixels(sitting.window.document.subject, earlier)
+                self.censuses.append(census())
+            sitting.close()
+        if changed := [path.name for path, before in inputs.items() if checksum(path) != before]:
+            self.watch.fault(f"Inputs have changed: {changed}")
+
+    def growth(self, name: str) -> float:
+        """From one rest to the next, in the second half.
+
+        A median, since a kernel or a page that is loaded for the first time adds to one leg, and a leak to all.
+        """
+        late = self.censuses[len(self.censuses) // 2 - 1 :]
+        return median(after[name] - before[name] for before, after in pairwise(late))
+
+    def _check_pixels(self, subject: Subject, earlier: list[object]) -> None:
+        """The images here are too small to show in the memory used, but a user's are not."""
+        allowed = {id(one) for one in (*earlier, subject, subject.image)}
+        kept = [one for one in alive(WITH_PIXELS) if id(one) not in allowed]
+        if kept := [one for one in kept if getattr(one, "data", None) is not subject.image.data]:
+            for keeper in keepers(kept) or {"something other than a Qt object"}:
+                self.watch.fault(f"An image that was closed is still held by {keeper}")
+
+    def _sit_down(self) -> Sitting:
+        sitting = Sitting(self._random, self.watch, self._stock, self._folder)
+        sitting.note = self._note
+        return sitting
+
+    def _walk_to(self, sitting: Sitting, actions: int) -> None:
+        while self.done.total() < actions:
+            sitting.step()
+
+    def _note(self, action: str) -> None:
+        self.done[action.split()[0]] += 1
+        self.watch.trail.append(f"{self.done.total()}. {action}")
+        self._heard(self.watch.trail[-1])
