@@ -1,6 +1,7 @@
 """Use every part that an installation could lack: modules, formats, models, the window, Learn and the manual."""
 
 import pkgutil
+import re
 import sys
 import time
 from collections.abc import Callable
@@ -21,6 +22,7 @@ from mrfstudio.gui.window import MainWindow
 from mrfstudio.restore.checkup import checking
 from mrfstudio.restore.gallery import SAMPLES
 from mrfstudio.restore.scores import psnr
+from mrfstudio.sampling.device import has_extra
 
 PATIENCE = 300
 """Seconds, enough for a slow computer to compile the kernels."""
@@ -72,6 +74,8 @@ def _pass_on(_kind: object, _context: object, message: str) -> None:
 def _check_modules() -> str:
     """Most are loaded only when they are needed, and their libraries with them."""
     modules = list(pkgutil.walk_packages(mrfstudio.__path__, "mrfstudio.", onerror=lambda _name: None))
+    if not has_extra():
+        modules = [module for module in modules if "card" not in re.split("[._]", module.name)]
     for module in modules:
         with checking(f"The module {module.name}"):
             import_module(module.name)

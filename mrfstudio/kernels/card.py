@@ -55,7 +55,9 @@ def _driving() -> Iterator[None]:
     except Exception as error:
         if not type(error).__module__.startswith(("cuda.", "numba.cuda.cudadrv")):
             raise
-        cause = " ".join(str(error).split())[:200]
+        cause = " ".join(str(getattr(error, "msg", error)).split())[:200]
+        if "OUT_OF_MEMORY" in cause:
+            cause = "it ran out of memory"
         raise DeviceError(f"The graphics card failed ({cause}). The device cpu does not need it.") from error
 
 

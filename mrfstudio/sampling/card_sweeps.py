@@ -82,7 +82,7 @@ class CardSweeps:
             card_tasks.work.launch(blocks, THREADS, rule, queue, done, until, scratch, carried)
             card.wait()
 
-        return advance, lambda: totals.get().sum(1)
+        return advance, lambda: totals.get().cumsum(1)[:, -1]
 
 
 def _none(dimensions: int, dtype: Any) -> Any:

@@ -18,6 +18,7 @@ def wants_card(device: object) -> bool:
 
 
 def has_extra() -> bool:
+    """Only modules with the word card in their name need it."""
     return find_spec("numba_cuda") is not None
 
 

@@ -40,3 +40,9 @@ def test_a_missing_driver_is_named():
     pytest.importorskip("numba_cuda")
     code = "try: mrfstudio.denoise(image, device='gpu', **settings)\nexcept mrfstudio.Error as e: print(e)"
     assert "needs NVIDIA's driver" in printed(code, NUMBA_DISABLE_CUDA="1")
+
+
+def test_every_other_module_loads_without_the_extra():
+    hidden = "sys.modules['numba_cuda'] = sys.modules['numba.cuda'] = None\n"
+    code = "from mrfstudio.gui.self_test import _check_modules\nprint(_check_modules())"
+    assert printed(hidden + code).endswith("modules loaded.\n")
