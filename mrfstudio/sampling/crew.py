@@ -2,10 +2,14 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
+
+Piece = TypeVar("Piece")
+Outcome = TypeVar("Outcome")
 
 
 def available_cores() -> int:
@@ -30,3 +34,28 @@ def together(attempt: Callable[[Any], bool], scratches: Sequence[Any]) -> None:
     for other in others:
         if not other.cancel():
             other.result()
+
+
+def in_order(work: Callable[[Piece], Outcome], pieces: Iterable[Piece], threads: int) -> Iterator[Outcome]:
+    """Each piece's outcome, in order, so that sums do not depend on threads. Few are held at a time."""
+    if threads == 1:
+        yield from map(work, pieces)
+        return
+    # Where the pool's size keeps to the limit, a queue keeps it busy while the caller is away.
+    ahead = threads if threads < available_cores() else 2 * available_cores()
+    started: deque[tuple[Piece, Future[Outcome]]] = deque()
+
+    def oldest() -> Outcome:
+        piece, future = started.popleft()
+        return work(piece) if future.cancel() else future.result()  # the pool may be busy, or lost in a fork
+
+    try:
+        for piece in pieces:
+            started.append((piece, _pool().submit(work, piece)))
+            if len(started) == ahead:
+                yield oldest()
+        while started:
+            yield oldest()
+    finally:
+        for _, future in started:
+            future.cancel()

@@ -7,20 +7,23 @@ from os import PathLike
 import numpy as np
 
 from mrfstudio.fields.patch.correlation import repeated
-from mrfstudio.fields.patch.mixture import mixture_under
+from mrfstudio.fields.patch.mixture import mixture_under, single
 from mrfstudio.fields.patch.presets import preset_named
 from mrfstudio.fields.patch.prior import load_prior
+from mrfstudio.kernels.patch.planes import rescale
+from mrfstudio.sampling.crew import in_order
 from mrfstudio.sampling.patch_fill import refine, smoothly_filled
 from mrfstudio.sampling.patch_grid import sweep_all
 from mrfstudio.sampling.patch_pyramid import Pyramid
 from mrfstudio.sampling.patch_refit import refitted
 from mrfstudio.sampling.patch_spread import calibrated
 from mrfstudio.sampling.patch_stack import SplitPlane
-from mrfstudio.sampling.patch_work import Work
+from mrfstudio.sampling.patch_work import Device, Work
 from mrfstudio.sampling.sampler import Reading
 
 SIZES = 4  # the plane, and its copies at a half, a quarter and an eighth
 SIDE_GRIDS = 4  # sweeps spent on context planes, and on a stack's second opinions
+REACH = 32  # rows to each side that sway a pixel's calibration; a multiple of 8
 
 
 def _centre_and_unit(known: np.ndarray, sigma: float) -> tuple[float, float]:
@@ -31,12 +34,21 @@ def _centre_and_unit(known: np.ndarray, sigma: float) -> tuple[float, float]:
     return centre, max(sigma, 1e-12 * (float(known.max()) - float(known.min())), 1e-45)
 
 
+def _device(threads: int, on_card: bool, sites: int) -> Device:
+    if not on_card:
+        return Device(threads)
+    from mrfstudio.sampling.patch_card import Card
+
+    return Card(sites)
+
+
 class PatchSampler:
     """Arrays are (channel, z, row, column). Planes outside `wanted` only lend their patches to the others.
 
     `sigma` and `correlation` describe each channel's noise, and `strength` multiplies σ. With `colour`, the
     channels are luminance and two chromas, and luminance says which patches are similar; otherwise they
-    are restored apart. Every sweep counts towards the mean, tallied or not.
+    are restored apart. Every sweep counts towards the mean, tallied or not. With `on_card`, the
+    arrays lie and the kernels run on an NVIDIA card.
     """
 
     batch = 1
@@ -55,9 +67,10 @@ class PatchSampler:
         threads: int = 1,
         prior: str | PathLike[str] | None = None,
         wanted: slice | None = None,
+        on_card: bool = False,
     ) -> None:
         self._preset, self._prior = preset_named(preset), load_prior(prior)
-        self._colour, self._seed, self._threads = colour, seed, threads
+        self._colour, self._seed, self.on_card = colour, seed, on_card
         channels, depth, height, width = values.shape
         self._shape = height, width
         self._wanted = range(depth)[wanted or slice(None)]
@@ -71,14 +84,18 @@ class PatchSampler:
             values, missing = np.pad(values, growth, "wrap"), np.pad(missing, growth, "wrap")
         self._missing = np.ascontiguousarray(missing)
 
-        self._noisy = np.empty(values.shape, np.float32)
-        self._centre, self._sigma = np.zeros((2, channels, 1, 1, 1))
+        noisy = np.empty(values.shape, np.float32)
+        self._units: list[tuple[float, float]] = []
         for c in range(channels):
-            centre, unit = _centre_and_unit(values[c][~missing[c]], sigma[c] * strength)
-            self._centre[c], self._sigma[c] = centre, unit
+            known = values[c][~missing[c]] if missing[c].any() else values[c].ravel()
+            centre, unit = _centre_and_unit(known, sigma[c] * strength)
+            self._units.append((centre, unit))
             for z in range(depth):
-                plane = np.where(missing[c, z], 0, (values[c, z].astype(float) - centre) / unit)
-                self._noisy[c, z] = smoothly_filled(plane.astype(np.float32), missing[c, z])
+                rescale(noisy[c, z], single(values[c, z]), centre, 1 / unit, 0.0)
+                if missing[c, z].any():
+                    noisy[c, z] = smoothly_filled(noisy[c, z], missing[c, z])
+        self._device = _device(threads, on_card, noisy.size)
+        self._noisy = self._device.put(noisy) if on_card else noisy
 
         self._pyramids: dict[tuple[int, ...], Pyramid] = {}
         self._splits: dict[tuple[int, ...], SplitPlane] = {}
@@ -106,24 +123,24 @@ class PatchSampler:
         def part(array: np.ndarray) -> np.ndarray:
             return array[..., : self._shape[0], : self._shape[1]][..., rows, columns]
 
-        if what == "std":
-            return (part(self._spread()) * self._sigma).astype(np.float32)
-        if what == "sample":
-            state = part(self._noisy).copy()
-            for plane, pyramid in self._pyramids.items():
-                state[plane] -= part(pyramid.fine.drawn)
-        else:
-            state = part(self._mean())
-        return (state * self._sigma + self._centre).astype(np.float32)
+        whole = self._spread() if what == "std" else self._noisy if what == "sample" else self._mean()
+        out = np.empty(part(whole).shape, np.float32)
+        for c, z in np.ndindex(out.shape[:2]):
+            state, (centre, unit) = part(whole[c, z]), self._units[c]
+            if what == "sample" and (c, z) in self._pyramids:
+                state = state - part(self._pyramids[c, z].fine.drawn)
+            rescale(out[c, z], single(state), 0.0, unit, 0.0 if what == "std" else centre)
+        return out
 
     def _prepare(self) -> Work:
-        depth = len(self._noisy[0])
+        depth = self._noisy.shape[1]
         for channel, correlation in enumerate(self._correlations):
             for z in range(depth) if self._preset.planes else self._wanted:
                 mixture = mixture_under(self._prior, correlation)
                 if (holes := self._missing[channel, z]).any():
-                    refining = refine(self._noisy[channel, z], holes, mixture, self._threads)
-                    self._fill_variances[channel, z] = yield from refining
+                    plane = np.array(self._noisy[channel, z])
+                    self._fill_variances[channel, z] = yield from refine(plane, holes, mixture, self._device)
+                    self._noisy[channel, z] = plane
                 self._pyramids[channel, z] = self._pyramid(channel, z, self._noisy[channel, z])
                 yield
             for z in self._wanted if self._preset.planes and depth > 1 else ():
@@ -132,9 +149,8 @@ class PatchSampler:
                 yield
 
     def _pyramid(self, channel: int, z: int, plane: np.ndarray) -> Pyramid:
-        return Pyramid(
-            plane, self._correlations[channel], self._prior, SIZES, (self._seed % 2**64, channel, z)
-        )
+        key = self._seed % 2**64, channel, z
+        return Pyramid(plane, self._correlations[channel], self._prior, SIZES, key, self._device)
 
     def _sweep(self, sweep: int, temperature: float) -> Generator[None, None, tuple[float, float, float]]:
         if not self._pyramids:
@@ -150,7 +166,7 @@ class PatchSampler:
         ]
         if early:
             planes += [(size, sweep + SIDE_GRIDS) for split in self._splits.values() for size in split.sizes]
-        yield from sweep_all(planes, temperature, self._threads)
+        yield from sweep_all(planes, temperature, self._device.threads)
         self._averaged = self._deviation = None
         wanted = [pyramid for (_, z), pyramid in self._pyramids.items() if z in self._wanted]
         data, prior, changed, cliques = sum((pyramid.fine.figures() for pyramid in wanted), np.zeros(4))
@@ -161,32 +177,57 @@ class PatchSampler:
         if place is None:
             return
         estimate = self._last_refit if place and self._last_refit is not None else self._average()
-        search = self._preset.refits[place], self._wanted, self._preset.planes, 3 * place, self._threads
-        parts = []
-        for c in [slice(None)] if self._colour else [slice(c, c + 1) for c in range(len(estimate))]:
-            parts.append((yield from refitted(self._noisy[c], estimate[c], self._correlations[c], *search)))
-        self._last_refit = np.concatenate(parts)
+        search = self._preset.refits[place], self._wanted, self._preset.planes, 3 * place, self._device
+        if self._colour or len(estimate) == 1:
+            self._last_refit = yield from refitted(self._noisy, estimate, self._correlations, *search)
+        else:
+            better = self._device.zeros(*estimate.shape)
+            for c in (slice(c, c + 1) for c in range(len(estimate))):
+                better[c] = yield from refitted(self._noisy[c], estimate[c], self._correlations[c], *search)
+            self._last_refit = better
         if place + 1 >= self._passes:
             self._best_refit, self._passes, self._deviation = self._last_refit, place + 1, None
+
+    def _opinion(self, plane: tuple[int, ...]) -> Pyramid | SplitPlane:
+        return self._splits.get(plane, self._pyramids[plane])
 
     def _average(self) -> np.ndarray:
         """The mixture's estimate, worked out at most once a sweep."""
         if self._averaged is None:
             self._averaged = self._noisy.copy()
-            for plane, pyramid in self._pyramids.items():
-                self._averaged[plane] -= self._splits.get(plane, pyramid).removed()
+            noises = in_order(
+                lambda plane: self._opinion(plane).removed(), self._pyramids, self._device.threads
+            )
+            for plane, noise in zip(self._pyramids, noises, strict=True):
+                self._averaged[plane] -= noise
         return self._averaged
 
     def _mean(self) -> np.ndarray:
         return self._average() if self._best_refit is None else self._best_refit
 
     def _spread(self) -> np.ndarray:
-        if self._deviation is None:
-            variance = np.ones_like(self._noisy)
-            for plane, pyramid in self._pyramids.items():
-                own = self._splits.get(plane, pyramid).variance()
-                variance[plane] = calibrated(own, self._noisy[plane], self._mean()[plane])
-            for plane, extra in self._fill_variances.items():
-                variance[plane][self._missing[plane]] += extra
-            self._deviation = np.sqrt(variance, out=variance)
-        return self._deviation
+        """On the host. It is worked out in strips, which stay in the cache and share the threads."""
+        if self._deviation is not None:
+            return self._deviation
+        mean, threads, (height, width) = self._mean(), self._device.threads, self._noisy.shape[2:]
+        deviation, tall = (
+            np.ones(self._noisy.shape, np.float32),
+            max(self._device.strip // width + 8, 256) // 8 * 8,
+        )
+
+        def calibrate(strip: tuple[tuple[int, ...], np.ndarray, int]) -> None:
+            plane, own, top = strip
+            rows = slice(max(top - REACH, 0), top + tall + REACH)
+            variance = calibrated(own[rows], self._noisy[plane][rows], mean[plane][rows])
+            deviation[plane][top : top + tall] = np.sqrt(variance[top - rows.start :][:tall])
+
+        planes = [plane for plane in self._pyramids if plane[1] in self._wanted]
+        owns = zip(
+            planes, in_order(lambda plane: self._opinion(plane).variance(), planes, threads), strict=True
+        )
+        list(in_order(calibrate, ((*each, top) for each in owns for top in range(0, height, tall)), threads))
+        for plane, extra in self._fill_variances.items():
+            holes = self._missing[plane]
+            deviation[plane][holes] = np.sqrt(np.square(deviation[plane][holes]) + extra)
+        self._deviation = deviation
+        return deviation

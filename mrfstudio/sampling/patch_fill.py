@@ -1,14 +1,17 @@
 """Fill missing pixels: smoothly at first, then with their mean given the rest of each clique."""
 
 from collections.abc import Generator
+from functools import partial
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from mrfstudio.fields.patch.mixture import Mixture
-from mrfstudio.kernels.patch.imputing import impute
-from mrfstudio.sampling.patch_grid import Cliques, ComponentWeights, grid, in_bands
+from mrfstudio.kernels.patch.imputing import impute, room_to_impute
+from mrfstudio.sampling.crew import in_order
+from mrfstudio.sampling.patch_grid import ComponentWeights, grid, in_bands, room_for
 from mrfstudio.sampling.patch_pyramid import blurred, enlarged, shrunk
-from mrfstudio.sampling.patch_work import in_order, scratch
+from mrfstudio.sampling.patch_work import Device
 
 ROUNDS, GRIDS = 3, 4
 MOST_MISSING = 0.9  # a clique that lacks more than this is left as it is
@@ -29,59 +32,51 @@ def smoothly_filled(plane: np.ndarray, missing: np.ndarray) -> np.ndarray:
 
 
 def refine(
-    plane: np.ndarray, missing: np.ndarray, mixture: Mixture, threads: int
+    plane: np.ndarray, missing: np.ndarray, mixture: Mixture, device: Device
 ) -> Generator[None, None, np.ndarray]:
     """Improve a filled plane in place. Returns each missing pixel's variance, noise aside, in the mask's order."""
-    side, image = mixture.side, scratch(*plane.shape)
-    image[:] = plane
-    offsets = (np.arange(side)[:, None] * plane.shape[1] + np.arange(side)).ravel()
-    holes = np.flatnonzero(missing)
+    side, width = mixture.side, plane.shape[1]
+    offsets = (np.arange(side)[:, None] * width + np.arange(side)).ravel()
+    holes, windows = np.flatnonzero(missing), sliding_window_view(missing, (side, side))
     log_weights = ComponentWeights(mixture).logarithms()
 
-    def band(corners: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        absent = missing.ravel()[corners[:, None] + offsets]
-        useful = absent.any(axis=1) & (absent.mean(axis=1) <= MOST_MISSING)
-        corners, absent = corners[useful], absent[useful]
-        cliques = Cliques.weighed(image, corners, mixture, log_weights, 1.0)
-        moves, doubts = np.zeros((2, *absent.shape), np.float32)
-        work = scratch(3 * mixture.area + 4, mixture.area)
-        impute(
-            cliques.pixels,
-            absent,
-            cliques.levels,
-            cliques.listed,
-            cliques.chances,
-            mixture.blocks,
-            mixture.variances,
-            moves,
-            doubts,
-            work,
+    def band(image: np.ndarray, lefts: np.ndarray, tops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The places of its cliques' holes in the mask's order, and their moves and doubts."""
+        absent = windows[np.ix_(tops, lefts)].reshape(-1, mixture.area)
+        useful = np.flatnonzero(absent.any(axis=1))
+        counts = np.count_nonzero(absent[useful], axis=1)
+        useful, counts = (each[counts <= MOST_MISSING * mixture.area] for each in (useful, counts))
+        if not len(useful):
+            return useful, np.empty((2, 0))
+        corners, absent = (tops[:, None] * width + lefts).ravel()[useful], absent[useful]
+        room, answers = room_for(mixture, len(useful), device), device.zeros(2, int(counts.sum()))
+        device.run(
+            impute,
+            len(useful),
+            room_to_impute(room, mixture.area),
+            *(room, device.tables(mixture), log_weights, image),
+            *(corners, absent.view(np.uint8), counts.cumsum() - counts, answers),
         )
-        shrinks = cliques.shrinks[:, None]
-        return (
-            np.searchsorted(holes, (corners[:, None] + offsets)[absent]),
-            (moves / shrinks)[absent],
-            (doubts / shrinks**2)[absent],
-        )
+        return np.searchsorted(holes, (corners[:, None] + offsets)[absent]), np.asarray(answers, float)
 
     # Where no clique reaches, a pixel could be anything that the plane holds.
     variances = np.full(len(holes), plane.var(dtype=float))
     for turn in range(ROUNDS):
-        weights, sums, visits = np.zeros((3, len(holes)))
+        (weights, sums, visits), image = np.zeros((3, len(holes))), device.put(plane)
         for sweep in range(turn * GRIDS, (turn + 1) * GRIDS):
-            bands = in_bands(grid(plane.shape, side, sweep))
-            for places, moves, doubts in in_order(band, bands, threads):
-                np.add.at(weights, places, 1 / doubts.astype(float))
-                np.add.at(sums, places, (moves / doubts).astype(float))
+            tops, lefts = grid(plane.shape, side, sweep)
+            bands = (tops[rows] for rows in in_bands(len(tops), len(lefts), device))
+            for places, (moves, doubts) in in_order(partial(band, image, lefts), bands, device.threads):
+                np.add.at(weights, places, 1 / doubts)
+                np.add.at(sums, places, moves / doubts)
                 np.add.at(visits, places, 1.0)
                 yield
         reached = visits > 0
-        image.ravel()[holes[reached]] += sums[reached] / weights[reached]
+        plane.ravel()[holes[reached]] += sums[reached] / weights[reached]
         variances[reached] = visits[reached] / weights[reached]
         # The depths of a hole follow its rim, or a step would show between them.
         deep = np.zeros_like(missing)
         deep.ravel()[holes[visits <= GRIDS // 2]] = True
         if deep.any():
-            image[:] = smoothly_filled(image, deep)
-    plane[:] = image
+            plane[:] = smoothly_filled(plane, deep)
     return CALIBRATION * np.maximum(variances - 1, 0)

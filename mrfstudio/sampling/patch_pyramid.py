@@ -1,32 +1,40 @@
 """One plane swept at several sizes, since noise wider than a clique looks to it like the image."""
 
+from typing import Any
+
 import numpy as np
 
 from mrfstudio.fields.patch.correlation import halved
-from mrfstudio.fields.patch.mixture import mixture_under
+from mrfstudio.fields.patch.mixture import mixture_under, single
 from mrfstudio.fields.patch.prior import Prior
+from mrfstudio.kernels.patch import planes
 from mrfstudio.sampling.patch_grid import GridSweeps
+from mrfstudio.sampling.patch_work import Device
 
 SURE = 0.35  # a posterior variance, over the noise's, at which half of a coarse result's detail is trusted
 
 
+def _filtered(stencil: Any, plane: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """On whichever device holds the plane."""
+    if not isinstance(plane, np.ndarray):
+        return plane.filtered(stencil, shape)
+    out = np.empty(shape, np.float32)
+    stencil(None, out, single(plane))
+    return out
+
+
 def shrunk(plane: np.ndarray) -> np.ndarray:
     """The means of 2 × 2 blocks. An odd last row or column is counted twice."""
-    odd = [(0, length % 2) for length in plane.shape]
-    even = np.pad(plane, odd, "edge") if np.any(odd) else plane
-    rows = even[::2] + even[1::2]
-    return (rows[:, ::2] + rows[:, 1::2]) / 4
+    return _filtered(planes.shrink, plane, tuple(-(-length // 2) for length in plane.shape))
 
 
 def blurred(plane: np.ndarray) -> np.ndarray:
-    wide = np.pad(plane, 1, "edge")
-    rows = wide[:-2] + 2 * wide[1:-1] + wide[2:]
-    return (rows[:, :-2] + 2 * rows[:, 1:-1] + rows[:, 2:]) / 16
+    return _filtered(planes.blur, plane, plane.shape)
 
 
 def enlarged(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Bilinear, to the shape that was shrunk."""
-    return blurred(plane.repeat(2, axis=0).repeat(2, axis=1))[: shape[0], : shape[1]]
+    return _filtered(planes.enlarge, plane, shape)
 
 
 def with_low_band(fine: np.ndarray, coarse: np.ndarray, doubt: np.ndarray) -> np.ndarray:
@@ -40,13 +48,21 @@ class Pyramid:
     """A plane in units of its noise's σ, over its half-size copies."""
 
     def __init__(
-        self, noisy: np.ndarray, correlation: np.ndarray, prior: Prior, sizes: int, key: tuple[int, ...]
+        self,
+        noisy: np.ndarray,
+        correlation: np.ndarray,
+        prior: Prior,
+        sizes: int,
+        key: tuple[int, ...],
+        device: Device,
     ) -> None:
-        self.fine = GridSweeps(noisy, mixture_under(prior, correlation), key)
+        self.fine = GridSweeps(noisy, mixture_under(prior, correlation), key, device)
         self.coarse: Pyramid | None = None
         if sizes > 1 and min(noisy.shape) >= 2 * prior.side:
             self._sigma, correlation = halved(correlation)
-            self.coarse = Pyramid(shrunk(noisy) / self._sigma, correlation, prior, sizes - 1, (*key, 1))
+            self.coarse = Pyramid(
+                shrunk(self.fine.noisy) / self._sigma, correlation, prior, sizes - 1, (*key, 1), device
+            )
 
     @property
     def sizes(self) -> list[GridSweeps]:

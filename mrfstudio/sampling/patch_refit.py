@@ -3,6 +3,7 @@
 from collections.abc import Generator, Sequence
 from functools import partial
 from itertools import product
+from math import isqrt
 
 import numpy as np
 
@@ -12,12 +13,11 @@ from mrfstudio.fields.patch.mixture import single
 from mrfstudio.fields.patch.presets import Refit
 from mrfstudio.kernels.patch.lanes import WIDTH
 from mrfstudio.kernels.patch.matching import find_groups
-from mrfstudio.kernels.patch.refit import filter_groups
-from mrfstudio.sampling.patch_work import in_order, scratch, starts, taper
+from mrfstudio.kernels.patch.refit import filter_groups, room_to_filter
+from mrfstudio.sampling.crew import in_order
+from mrfstudio.sampling.patch_work import Device, starts, taper
 
-TILE = 32  # groups along each side, for one plane of one channel
 EDGE = 0.6
-context = 2
 
 Box = tuple[slice, slice, slice]
 
@@ -30,7 +30,7 @@ def refitted(
     wanted: range,
     context: int,
     offset: int,
-    threads: int,
+    device: Device,
 ) -> Generator[None, None, np.ndarray]:
     """A better estimate. Arrays are (channel, z, row, column); all channels use the first one's groups.
 
@@ -45,16 +45,20 @@ def refitted(
         return estimate
     precisions = [_precision(correlation, refit.side) for correlation in correlations]
     tops, lefts = (starts(length, refit.side, refit.step, offset) for length in (height, width))
-    along = round(TILE / (channels * min(depth, 2 * context + 1)) ** 0.4)
-    tiles = product(wanted, *(np.array_split(places, -(-len(places) // along)) for places in (tops, lefts)))
+    groups = device.effort // refit.effort(min(depth, 2 * context + 1), channels)
+    along, thick = max(1, isqrt(groups)), max(1, groups // (len(tops) * len(lefts)))
+    axes = (np.array(wanted), thick), (tops, along), (lefts, along)
+    tiles = product(*(np.array_split(places, -(-len(places) // most)) for places, most in axes))
 
-    changes, weights = np.zeros_like(estimate), np.full_like(estimate, 1e-6)
+    changes, weights = device.zeros(*estimate.shape), device.zeros(*estimate.shape)
     for box, change, weight in in_order(
-        partial(_tile, noisy, estimate, precisions, refit, context), tiles, threads
+        partial(_tile, noisy, estimate, precisions, refit, context, device), tiles, device.threads
     ):
         changes[:, *box] += change
         weights[:, *box] += weight
         yield
+    yield
+    weights += 1e-6
     changes /= weights
     changes *= refit.stride
     changes += estimate
@@ -67,44 +71,39 @@ def _tile(
     precisions: Sequence[np.ndarray],
     refit: Refit,
     context: int,
-    tile: tuple[int, np.ndarray, np.ndarray],
+    device: Device,
+    tile: tuple[np.ndarray, ...],
 ) -> tuple[Box, np.ndarray, np.ndarray]:
     """The box that the tile's groups reach, and their weighted changes and weights in it."""
-    (z, tops, lefts), side = tile, refit.side
+    (zs, tops, lefts), side = tile, refit.side
     box = (
-        slice(max(0, z - context), z + context + 1),
+        slice(max(0, int(zs[0]) - context), int(zs[-1]) + context + 1),
         _searched(tops, refit.window[0], side, noisy.shape[2]),
         _searched(lefts, refit.window[1], side, noisy.shape[3]),
     )
     channels, planes, rows, columns = estimate[:, *box].shape
     padded = channels, planes, rows + 1, max(columns, refit.window[1] + side) + WIDTH
-    pilot, residual, changes, weights = (scratch(*padded) for _ in range(4))
+    pilot, residual = device.zeros(*padded), device.zeros(*padded)
     inside = np.s_[..., :rows, :columns]
     pilot[inside] = estimate[:, *box]
     np.subtract(noisy[:, *box], pilot[inside], out=residual[inside])
 
-    places = np.meshgrid(z - box[0].start, tops - box[1].start, lefts - box[2].start, indexing="ij")
+    places = np.meshgrid(zs - box[0].start, tops - box[1].start, lefts - box[2].start, indexing="ij")
     references = np.stack(places, axis=-1).reshape(-1, 3)
-    groups = np.empty((len(references), refit.count), np.int64)
+    count, groups = len(references), device.zeros(len(references), refit.count, dtype=np.int64)
     guide = pilot[0] + np.float32(refit.noisiness) * residual[0]
+    searched = min(planes, 2 * context + 1) * refit.window[0] * refit.window[1]
     reach = context, *refit.window
-    find_groups(
-        guide,
-        (rows, columns),
-        references,
-        side,
-        reach,
-        groups,
-        scratch(planes * refit.window[0] * refit.window[1]),
-    )
+    device.run(find_groups, count, searched, guide, (rows, columns), references, side, reach, groups)
 
-    window, work = taper(side, EDGE), scratch(4 * refit.count + 4, side * side + WIDTH + refit.count)
-    ridge, inertia = np.float32(refit.count / refit.gain), np.float32(refit.inertia)
+    changes, weights = device.sums(*padded), device.sums(*padded)
+    terms = taper(side, EDGE), np.float32(refit.count / refit.gain), np.float32(refit.inertia)
     for c, precision in enumerate(precisions):
-        filter_groups(
-            pilot[c], residual[c], groups, precision, window, ridge, inertia, changes[c], weights[c], work
+        images = pilot[c], residual[c], groups, precision
+        device.run(
+            filter_groups, count, room_to_filter(side, refit.count), *images, *terms, changes[c], weights[c]
         )
-    return box, changes[inside], weights[inside]
+    return box, device.settled(changes)[inside], device.settled(weights)[inside]
 
 
 def _searched(places: np.ndarray, window: int, side: int, length: int) -> slice:
@@ -115,6 +114,6 @@ def _searched(places: np.ndarray, window: int, side: int, length: int) -> slice:
 
 def _precision(correlation: np.ndarray, side: int) -> np.ndarray:
     if is_white(correlation):
-        return np.empty((0, 0), np.float32)
+        return np.ones((1, 1), np.float32)
     with one_blas_thread():
         return single(np.pad(np.linalg.inv(patch_covariance(correlation, side)), (0, -side * side % WIDTH)))

@@ -21,8 +21,8 @@ class SplitPlane:
         self, alone: Pyramid, planes: np.ndarray, z: int, pyramid: Callable[[np.ndarray], Pyramid]
     ) -> None:
         """`planes` has noise of unit variance, and `pyramid` sets up sweeps over such a plane."""
-        near = planes[max(0, z - 1) : z + 2]
-        mean = near.mean(axis=0)
+        near = [planes[k] for k in range(max(0, z - 1), min(z + 2, len(planes)))]
+        mean = sum(near[1:], near[0]) / len(near)
         self._alone, self._share = alone, 1 / len(near)  # of the noise's variance, in the mean
         self._mean = pyramid(mean / self._share**0.5)
         self._difference = pyramid((planes[z] - mean) / (1 - self._share) ** 0.5)

@@ -1,34 +1,57 @@
-"""Pieces of a patch sweep on a pool of threads, and the padded arrays that the kernels read."""
+"""Where the patch sampler's arrays lie and its kernels run, and the places and weights of its patches."""
 
 import math
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Generator
 from functools import cache
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 
+from mrfstudio.fields.patch.mixture import Mixture
 from mrfstudio.kernels.patch.lanes import WIDTH
+from mrfstudio.kernels.patch.weighing import Tables
 
-Piece = TypeVar("Piece")
-Outcome = TypeVar("Outcome")
 Work = Generator[None, None, None]
 
 
-def in_order(work: Callable[[Piece], Outcome], pieces: Iterable[Piece], threads: int) -> Iterator[Outcome]:
-    """Each piece's outcome, in order, so that sums do not depend on threads. Few are held at a time."""
-    if threads == 1:
-        yield from map(work, pieces)
-        return
-    with ThreadPoolExecutor(threads, "mrfstudio-patch") as pool:
-        started: deque[Future[Outcome]] = deque()
-        for piece in pieces:
-            started.append(pool.submit(work, piece))
-            if len(started) > threads:
-                yield started.popleft().result()
-        while started:
-            yield started.popleft().result()
+class Device:
+    """The processor. `patch_card.Card` overrides all of this, with arrays that act as numpy's."""
+
+    cliques = 2048
+    """In a band of a sweep: about a hundredth of a second's work."""
+    effort = 400_000_000
+    """In a tile of a refit, as long again. The unit is a pixel compared with another."""
+    strip = 1 << 19
+    """Pixels whose error bars are worked out together."""
+    bundle = 256
+    """Cliques that a thread shortlists together."""
+
+    def __init__(self, threads: int) -> None:
+        self.threads = threads
+
+    def put(self, array: np.ndarray) -> np.ndarray:
+        """The floats, where kernels can read them."""
+        copy = scratch(*array.shape)
+        copy[:] = array
+        return copy
+
+    def zeros(self, *shape: int, dtype: Any = np.float32) -> np.ndarray:
+        return scratch(*shape) if dtype == np.float32 else np.zeros(shape, dtype)
+
+    def sums(self, *shape: int) -> np.ndarray:
+        """Zeros for kernels to `accumulate` into."""
+        return scratch(*shape)
+
+    def settled(self, sums: np.ndarray) -> np.ndarray:
+        """The sums as floats."""
+        return sums
+
+    def tables(self, mixture: Mixture) -> Tables:
+        return mixture.tables
+
+    def run(self, kernel: Any, items: int, room: int, *arguments: Any) -> None:
+        """Run a shared kernel that needs `room` floats of scratch. It may read any array, and write this device's."""
+        kernel(None, scratch(room), *arguments)
 
 
 def scratch(*shape: int) -> np.ndarray:

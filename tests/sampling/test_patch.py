@@ -10,6 +10,7 @@ from scipy import ndimage, signal
 from mrfstudio.errors import SettingError
 from mrfstudio.fields.patch.presets import MARGIN, PRESETS, default_sweeps
 from mrfstudio.sampling.patch import PatchSampler
+from mrfstudio.sampling.patch_work import Device
 
 WHITE = np.ones((1, 1))
 
@@ -86,6 +87,20 @@ def test_threads_steps_and_reading_change_nothing():
                 assert np.isfinite(watched.read(what, slice(None, None, 9), slice(5, 50))).all()
     for what in ("mean", "std", "sample"):
         np.testing.assert_array_equal(plain.read(what), watched.read(what))
+
+
+def test_the_sizes_of_bands_tiles_and_strips_change_only_the_rounding(monkeypatch):
+    noisy = noised(np.tile(scene(), (5, 1))[:603, :70])
+    whole = run(noisy)
+    whole.read("std")
+    for name, size in {"cliques": 50, "bundle": 7, "effort": 20_000_000, "strip": 1}.items():
+        monkeypatch.setattr(Device, name, size)
+    cut = run(noisy)
+    for what in ("mean", "std", "sample"):
+        assert np.quantile(np.abs(cut.read(what) - whole.read(what)), 0.95) < 1e-3
+    in_strips, cut._deviation = cut.read("std"), None
+    monkeypatch.setattr(Device, "strip", noisy.size)
+    np.testing.assert_allclose(in_strips, cut.read("std"), rtol=1e-4)
 
 
 def test_the_seed_moves_the_draw_and_not_the_mean():

@@ -1,5 +1,8 @@
 """One grid of cliques, against the mixture's posterior worked out by linear algebra."""
 
+from itertools import product
+
+import numba
 import numpy as np
 import pytest
 
@@ -7,13 +10,30 @@ from mrfstudio.fields.patch import mixture
 from mrfstudio.fields.patch.correlation import patch_covariance
 from mrfstudio.fields.patch.prior import Prior, contrasts, load_prior
 from mrfstudio.kernels.patch.drawing import SLACK
-from mrfstudio.kernels.patch.weighing import SCALES, SCORED_BELOW
-from mrfstudio.sampling import patch_fill, patch_grid
-from mrfstudio.sampling.patch_grid import Cliques, ComponentWeights, GridSweeps, grid, sweep_all
-from mrfstudio.sampling.patch_work import scratch
+from mrfstudio.kernels.patch.lanes import pointer
+from mrfstudio.kernels.patch.weighing import SCALES, SCORED_BELOW, Room, survey, weigh
+from mrfstudio.sampling import patch_fill
+from mrfstudio.sampling.patch_grid import SHORTLIST, ComponentWeights, GridSweeps, grid, sweep_all
+from mrfstudio.sampling.patch_work import Device, scratch
 
 NOISES = [np.ones((1, 1)), np.outer([0.3, 1, 0.3], [0.4, 1, 0.4])]
 BASIS = contrasts(64)
+
+
+@numba.njit
+def weigh_alone(work, room, tables, log_weights):
+    survey(pointer(work), room, tables, log_weights, len(work[:1]))
+    weigh(pointer(work), room, tables, log_weights, np.float32(1), len(work[:0]))
+
+
+def weighed(pixels, mixed, shortlist=SHORTLIST):
+    """One clique's level, its shortlist, and their chances at each scale."""
+    room = Room.under(mixed.tables, 1, shortlist)
+    work = scratch(room.end)
+    work[room.pixels :][:64] = pixels
+    weigh_alone(work, room, mixed.tables, ComponentWeights(mixed).logarithms())
+    chances = work[room.chances :][: 16 * shortlist].reshape(-1, 16)
+    return int(work[room.levels]), work[room.listed :][:shortlist].astype(int), chances
 
 
 class Exact:
@@ -31,15 +51,14 @@ class Exact:
         self.y += np.linalg.cholesky(self.noise) @ random.normal(size=64)
         self.image = scratch(8, 8)
         self.image[:] = self.y.reshape(8, 8)
-        self.log_weights = ComponentWeights(self.mixture).logarithms()
 
         whitener = np.linalg.solve(np.linalg.cholesky(BASIS @ self.noise @ BASIS.T), BASIS)
-        self.cliques = Cliques.weighed(self.image, np.zeros(1, np.int64), self.mixture, self.log_weights, 1)
+        level, listed, self.found = weighed(self.y, self.mixture)
         self.scores, self.means, self.covariances, self.totals = [], [], [], []
-        for shape in self.cliques.listed[0]:
+        for shape in listed:
             covariance = prior.axes[shape].T * variances[shape].astype(float) @ prior.axes[shape]
             covariance *= 63 / np.trace(whitener @ covariance @ whitener.T)
-            for scale in SCALES[self.cliques.levels[0] - SCORED_BELOW :][:16]:
+            for scale in SCALES[level - SCORED_BELOW :][:16]:
                 total = BASIS @ (scale * covariance + self.noise) @ BASIS.T
                 distance = BASIS @ self.y @ np.linalg.solve(total, BASIS @ self.y)
                 self.scores.append(
@@ -66,11 +85,11 @@ def exact(request, monkeypatch):
 
 def test_components_have_their_posterior_chances(exact):
     assert np.sort(exact.chances())[-2] > 0.05
-    np.testing.assert_allclose(exact.cliques.chances.ravel(), exact.chances(), atol=2e-3)
+    np.testing.assert_allclose(exact.found.ravel(), exact.chances(), atol=2e-3)
 
 
 def test_the_average_is_the_posterior_mean(exact):
-    plane = GridSweeps(exact.image, exact.mixture, (0,))
+    plane = GridSweeps(exact.image, exact.mixture, (0,), Device(1))
     list(sweep_all([(plane, 0)], 1.0, 1))
     np.testing.assert_allclose(exact.y - plane.removed().ravel(), exact.chances() @ exact.means, atol=5e-3)
     assert plane.variance().mean() == pytest.approx(
@@ -81,7 +100,7 @@ def test_the_average_is_the_posterior_mean(exact):
 @pytest.mark.parametrize("temperature", [0.4, 1.0])
 def test_draws_follow_the_tempered_posterior(exact, temperature):
     count = 20_000
-    plane = GridSweeps(np.tile(exact.image, (count, 1)), exact.mixture, (0,))
+    plane = GridSweeps(np.tile(exact.image, (count, 1)), exact.mixture, (0,), Device(1))
     list(sweep_all([(plane, 0)], temperature, 1))
     draws = exact.y - plane.drawn.reshape(count, 64)
 
@@ -96,7 +115,7 @@ def test_draws_follow_the_tempered_posterior(exact, temperature):
 
 
 def test_the_energy_at_zero_temperature_is_the_best_component_s(exact):
-    plane = GridSweeps(exact.image, exact.mixture, (0,))
+    plane = GridSweeps(exact.image, exact.mixture, (0,), Device(1))
     list(sweep_all([(plane, 0)], 0.0, 1))
     noise_volume = np.linalg.slogdet(BASIS @ exact.noise @ BASIS.T)[1] / 2
     expected = -max(exact.scores) - noise_volume + np.log(len(SCALES))
@@ -107,7 +126,7 @@ def test_missing_pixels_get_their_conditional_mean(exact, monkeypatch):
     monkeypatch.setattr(patch_fill, "ROUNDS", 1)
     missing = np.random.default_rng(0).random(64) < 0.35
     plane = exact.image.copy()
-    list(patch_fill.refine(plane, missing.reshape(8, 8), exact.mixture, 1))
+    list(patch_fill.refine(plane, missing.reshape(8, 8), exact.mixture, Device(1)))
 
     precision = BASIS.T @ np.linalg.solve(exact.totals[np.argmax(exact.scores)], BASIS)
     expected = exact.y.copy()
@@ -115,32 +134,28 @@ def test_missing_pixels_get_their_conditional_mean(exact, monkeypatch):
     np.testing.assert_allclose(plane.ravel(), expected, atol=5e-3)
 
 
-def test_the_shortlist_mostly_holds_the_best_shape(monkeypatch):
+def test_the_shortlist_mostly_holds_the_best_shape():
     prior, random = load_prior(), np.random.default_rng(0)
     shapes = random.integers(len(prior.weights), size=400)
     coefficients = 2 * random.normal(size=(400, 63)) * np.sqrt(prior.variances[shapes])
-    image = scratch(3200, 8)
-    image[:] = (
-        np.einsum("nj,nji->ni", coefficients, prior.axes[shapes]) + random.normal(size=(400, 64))
-    ).reshape(-1, 8)
-    tables = mixture.mixture_under(prior, NOISES[0])
-    arguments = image, np.arange(400) * 64, tables, ComponentWeights(tables).logarithms(), 1.0
-    short = Cliques.weighed(*arguments)
-    monkeypatch.setattr(patch_grid, "SHORTLIST", tables.shapes)
-    full = Cliques.weighed(*arguments)
-    best = full.listed[np.arange(400), full.chances.max(axis=2).argmax(axis=1)]
-    assert (short.listed == best[:, None]).any(axis=1).mean() > 0.7
+    cliques = np.einsum("nj,nji->ni", coefficients, prior.axes[shapes]) + random.normal(size=(400, 64))
+    mixed, hits = mixture.mixture_under(prior, NOISES[0]), []
+    for pixels in cliques:
+        _, listed, chances = weighed(pixels, mixed, mixed.shapes)
+        assert sorted(listed) == list(range(mixed.shapes))
+        hits.append(listed[chances.max(axis=1).argmax()] in weighed(pixels, mixed)[1])
+    assert np.mean(hits) > 0.7
 
 
 @pytest.mark.parametrize("side", [4, 8, 12, 16])
 def test_grids_cover_the_image_and_take_every_offset(side):
     offsets = set()
     for sweep in range(side * side):
-        tops, lefts = np.divmod(grid((53, 61), side, sweep), 61)
+        tops, lefts = grid((53, 61), side, sweep)
         covered = np.zeros((53, 61), bool)
-        for top, left in zip(tops.ravel(), lefts.ravel(), strict=True):
+        for top, left in product(tops, lefts):
             covered[top : top + side, left : left + side] = True
         assert covered.all()
         assert (tops.max(), lefts.max()) == (53 - side, 61 - side)
-        offsets.add((tops[1, 0] % side, lefts[0, 1] % side))
+        offsets.add((tops[1] % side, lefts[1] % side))
     assert len(offsets) == side * side

@@ -8,7 +8,14 @@ from mrfstudio.fields.blas import one_blas_thread
 from mrfstudio.fields.patch.correlation import is_white, patch_covariance
 from mrfstudio.fields.patch.prior import Prior, contrasts
 from mrfstudio.kernels.patch.lanes import WIDTH
-from mrfstudio.kernels.patch.weighing import SCALES, SCREENED, SCREENED_BELOW
+from mrfstudio.kernels.patch.weighing import (
+    HIGHEST_LEVEL,
+    LOWEST_LEVEL,
+    SCALES,
+    SCREENED,
+    SCREENED_BELOW,
+    Tables,
+)
 
 FAINTEST = 0.03  # an axis with less than this share of the noise's variance is taken to hold no signal
 SCREEN_FAINTEST = 1.0  # the same, when shapes are only being shortlisted
@@ -20,14 +27,9 @@ def single(array: np.ndarray) -> np.ndarray:
 
 
 class Mixture:
-    """Each shape on the axes along which both it and the noise are uncorrelated, the noise with variance 1.
-
-    Tables are (shape, axis, ...). A patch of zero mean has one axis fewer than pixels; the last is left zero.
-    """
-
     def __init__(self, prior: Prior, correlation: np.ndarray) -> None:
         self.side, self.weights = prior.side, prior.weights
-        self.shapes, free, self.area = prior.axes.shape
+        self.shapes, _, self.area = prior.axes.shape
         noise, basis = patch_covariance(correlation, self.side), contrasts(self.area)
         whitener = np.linalg.solve(np.linalg.cholesky(basis @ noise @ basis.T), basis)
         if is_white(correlation):
@@ -38,41 +40,50 @@ class Mixture:
             variances, analysis = np.maximum(variances[:, ::-1], 0), vectors.mT[:, ::-1] @ whitener
             synthesis = analysis @ noise
 
+        variances = variances / variances.mean(axis=1, keepdims=True)
+        signal = SCALES[:, None] * single(variances)[:, None]
         last_axis = ((0, 0), (0, 1), (0, 0))
-        self.whitener = single(np.pad(whitener, last_axis[1:]).T)
-        self.colourer = single(np.pad(whitener @ noise, last_axis[1:]))
-        self.variances = single(np.pad(variances / variances.mean(axis=1, keepdims=True), last_axis[:2]))
-        self.synthesis = single(np.pad(synthesis, last_axis))
-        """Turns coefficients into pixels."""
-        self.blocks = single(np.pad(analysis, last_axis).reshape(self.shapes, -1, WIDTH, self.area).mT)
-        """Turns pixels into coefficients, sixteen axes at a time."""
-        self._leading = {rank: single(analysis[:, :rank]) for rank in SCREEN_RANKS}
-        self.powers = single(np.square(self.synthesis).mean(axis=2))
-        """What a unit of variance along each axis adds to the mean variance of the pixels."""
-        self.brightness_doubt = np.float32(1 / np.linalg.inv(noise).sum())
-        """The variance of a clique's mean brightness, given the rest."""
+        synthesis = single(np.pad(synthesis, last_axis))
+        screened, slopes = zip(
+            *(_screen(variances, level) for level in range(LOWEST_LEVEL, HIGHEST_LEVEL + 1)), strict=True
+        )
+        self.tables = Tables(
+            side=self.side,
+            scales=SCALES,
+            whitener=single(np.pad(whitener, last_axis[1:]).T),
+            colourer=single(np.pad(whitener @ noise, last_axis[1:])),
+            leading=_in_blocks(analysis[:, : SCREEN_RANKS[-1]]),
+            screened=np.array(screened, np.int64),
+            slopes=np.stack(slopes),
+            blocks=single(np.pad(analysis, last_axis).reshape(self.shapes, -1, WIDTH, self.area).mT),
+            synthesis=synthesis,
+            variances=single(np.pad(variances, last_axis[:2])),
+            powers=np.square(synthesis).mean(axis=2),
+            ranks=np.maximum(1, -(-(signal > FAINTEST).sum(axis=2, dtype=np.int64) // WIDTH)) * WIDTH,
+            volumes=single(np.log1p(signal).sum(axis=2)),
+            brightness_doubt=np.float32(1 / np.linalg.inv(noise).sum()),
+        )
 
-        signal = SCALES[:, None] * self.variances[:, None, :free]
-        self.volumes = single(np.log1p(signal).sum(axis=2))
-        """log det (s Σ + C), less a constant, for each shape and scale."""
-        self.ranks = np.maximum(1, -(-(signal > FAINTEST).sum(axis=2) // WIDTH)) * WIDTH
-        self._screens: dict[int, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
 
-    def screen(self, level: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Leading axes, and the slopes and offsets that turn their squares and the energy into rough scores.
+def _in_blocks(table: np.ndarray) -> np.ndarray:
+    """From (shape, a, b) to (block of sixteen shapes, a, b, shape)."""
+    padded = np.pad(table, ((0, -len(table) % WIDTH), (0, 0), (0, 0)))
+    return single(np.moveaxis(padded.reshape(-1, WIDTH, *table.shape[1:]), 1, -1))
 
-        The other axes are all given their mean variance.
-        """
-        if level not in self._screens:
-            needed = np.mean((SCALES[level] * self.variances > SCREEN_FAINTEST).sum(axis=1))
-            rank = next((rank for rank in SCREEN_RANKS if rank >= needed), SCREEN_RANKS[-1])
-            scales = SCALES[level - SCREENED_BELOW :][:SCREENED, None].astype(float)
-            signal = scales * self.variances[:, None, :-1]
-            head, tail = 1 + signal[..., :rank], 1 + signal[..., rank:].mean(axis=2, keepdims=True)
-            slopes = np.concatenate([1 / tail - 1 / head, -1 / tail], axis=2) / 2
-            offsets = -(np.log(head).sum(axis=2) + (self.area - 1 - rank) * np.log(tail[..., 0])) / 2
-            self._screens[level] = self._leading[rank], single(slopes), single(offsets)
-        return self._screens[level]
+
+def _screen(variances: np.ndarray, level: int) -> tuple[int, np.ndarray]:
+    """The leading axes that give rough scores at this level, and their slopes.
+
+    The other axes are all given their mean variance.
+    """
+    needed = np.mean((SCALES[level] * variances > SCREEN_FAINTEST).sum(axis=1))
+    rank = next((rank for rank in SCREEN_RANKS if rank >= needed), SCREEN_RANKS[-1])
+    scales = SCALES[level - SCREENED_BELOW :][:SCREENED].astype(float)
+    head = 1 + scales * variances[:, :rank, None]
+    tail = 1 + scales * variances[:, rank:, None].mean(axis=1, keepdims=True, dtype=float)
+    volume = np.log(head).sum(axis=1, keepdims=True) + (variances.shape[1] - rank) * np.log(tail)
+    unused = np.zeros((len(variances), SCREEN_RANKS[-1] - rank, SCREENED))
+    return rank, _in_blocks(np.concatenate([-volume, -1 / tail, 1 / tail - 1 / head, unused], axis=1) / 2)
 
 
 def mixture_under(prior: Prior, correlation: np.ndarray) -> Mixture:

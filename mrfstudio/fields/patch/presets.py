@@ -8,6 +8,8 @@ CONTEXT_PLANES = 2
 """Planes to each side in which similar patches are sought."""
 MARGIN = 48
 """Pixels to each side that sway a result enough to matter."""
+CARD_BYTES_A_SITE = 300
+"""The most that a card's arrays take, for each pixel of each colour and plane."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class Refit:
     """The share of the way from the estimate so far to this pass's that is taken."""
     window: tuple[int, int]
     """The rows and columns that are searched: an even number, and a multiple of 32."""
+
+    def effort(self, planes: int, channels: int) -> int:
+        """To find a group in so many planes and filter it, in units of a pixel compared with another."""
+        return self.side**2 * (planes * self.window[0] * self.window[1] + channels * 7 * self.count**2 // 2)
 
 
 @dataclass(frozen=True)

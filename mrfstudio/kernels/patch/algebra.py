@@ -2,17 +2,41 @@
 
 import numpy as np
 
-from mrfstudio.kernels.jit import inline, kernel
-from mrfstudio.kernels.patch.lanes import WIDTH, Pointer, load, pointer, skip, spread, store, transpose_block
+from mrfstudio.kernels.jit import inline
+from mrfstudio.kernels.patch.lanes import (
+    WIDTH,
+    Lanes,
+    Pointer,
+    is_interleaved,
+    load,
+    skip,
+    spread,
+    store,
+    transpose_block,
+)
+from mrfstudio.kernels.patch.sharing import routine
 
 f32 = np.float32
 
 
-@kernel
+@inline
+def combination(weights: Pointer, lines: Pointer, count: int, step: int) -> Lanes:
+    """The weighted sum of lines that are `step` apart. `count` is a multiple of 4."""
+    a = b = c = d = spread(0)
+    for i in range(0, count, 4):
+        a += load(lines, i * step) * weights[i]
+        b += load(lines, (i + 1) * step) * weights[i + 1]
+        c += load(lines, (i + 2) * step) * weights[i + 2]
+        d += load(lines, (i + 3) * step) * weights[i + 3]
+    return (a + b) + (c + d)
+
+
+@routine
 def multiply(out: Pointer, left: Pointer, right: Pointer, rows: int, depth: int, columns: int) -> None:
-    """out = left @ right, all packed by rows. `rows` is a multiple of 4 and `columns` of 16."""
+    """out = left @ right, all packed by rows. `depth` is a multiple of 4 and `columns` of 16."""
+    fours = rows & ~3
     for column in range(0, columns, WIDTH):
-        for row in range(0, rows, 4):
+        for row in range(0, fours, 4):
             a = b = c = d = spread(0)
             first = skip(left, row * depth)
             for i in range(depth):
@@ -26,9 +50,15 @@ def multiply(out: Pointer, left: Pointer, right: Pointer, rows: int, depth: int,
             store(out, corner + columns, b)
             store(out, corner + 2 * columns, c)
             store(out, corner + 3 * columns, d)
+        for row in range(fours, rows):
+            store(
+                out,
+                row * columns + column,
+                combination(skip(left, row * depth), skip(right, column), depth, columns),
+            )
 
 
-@kernel
+@routine
 def transpose(out: Pointer, matrix: Pointer, rows: int, columns: int) -> None:
     """Both lengths are multiples of 8."""
     for row in range(0, rows, 8):
@@ -38,7 +68,7 @@ def transpose(out: Pointer, matrix: Pointer, rows: int, columns: int) -> None:
             )
 
 
-@kernel
+@routine
 def invert(matrix: Pointer, size: int, step: int, spare: Pointer) -> None:
     """Invert a positive definite matrix in place. Its rows are `step` apart, a multiple of 16."""
     for pivot in range(size):
@@ -60,11 +90,10 @@ def invert(matrix: Pointer, size: int, step: int, spare: Pointer) -> None:
 
 @inline
 def gather(out: Pointer, corner: Pointer, side: int, step: int) -> None:
-    """Pack a square patch whose rows are `step` apart. Up to 16 floats past its end are read and written."""
+    """Pack a square patch whose rows are `step` apart. The processor reads and writes up to 16 floats past it."""
     for row in range(side):
-        store(out, row * side, load(corner, row * step))
-
-
-@kernel
-def multiply_arrays(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
-    multiply(pointer(out), pointer(left), pointer(right), len(left), len(right), right.shape[1])
+        if is_interleaved(out):
+            for column in range(side):
+                out[row * side + column] = corner[row * step + column]
+        else:
+            store(out, row * side, load(corner, row * step))

@@ -1,4 +1,4 @@
-"""The means and draws of weighed cliques, in units of the noise's σ.
+"""The means and draws of a grid of cliques, in units of the noise's σ.
 
 Along axis j of shape k at scale s, the clique's coefficient c has variance 1 + s λ_kj. Of that,
 v = max(s λ_kj − SLACK, 0) is signal. So the clean coefficient is N(g c, (1 − g) v T), g = v / (1 + s λ_kj).
@@ -6,10 +6,13 @@ v = max(s λ_kj − SLACK, 0) is signal. So the clean coefficient is N(g c, (1 �
 
 import numpy as np
 
-from mrfstudio.kernels.jit import inline, kernel
+from mrfstudio.kernels.elementary import sqrt
+from mrfstudio.kernels.jit import inline
+from mrfstudio.kernels.patch.algebra import combination, gather
 from mrfstudio.kernels.patch.lanes import (
     WIDTH,
     Pointer,
+    accumulate,
     below,
     larger,
     load,
@@ -20,7 +23,8 @@ from mrfstudio.kernels.patch.lanes import (
     store,
     total,
 )
-from mrfstudio.kernels.patch.weighing import SCALES, SCORED_BELOW
+from mrfstudio.kernels.patch.sharing import Thread, across, own, shared
+from mrfstudio.kernels.patch.weighing import SCORED_BELOW, Room, Tables, survey, weigh
 from mrfstudio.kernels.random import normal, subkey, uniform
 
 f32 = np.float32
@@ -32,151 +36,141 @@ NEGLIGIBLE = f32(0.004)  # a component with a smaller chance is left out of the 
 
 
 @inline
-def _combine(out: Pointer, coefficients: Pointer, axes: Pointer, area: int, rank: int) -> None:
-    """Add the first `rank` axes, each times its coefficient."""
-    for at in range(0, area, WIDTH):
-        a = b = c = d = spread(0)
-        for j in range(0, rank, 4):
-            a += load(axes, j * area + at) * coefficients[j]
-            b += load(axes, (j + 1) * area + at) * coefficients[j + 1]
-            c += load(axes, (j + 2) * area + at) * coefficients[j + 2]
-            d += load(axes, (j + 3) * area + at) * coefficients[j + 3]
-        store(out, at, load(out, at) + (a + b) + (c + d))
-
-
-@kernel
-def average(
-    levels: np.ndarray,
-    listed: np.ndarray,
-    along: np.ndarray,
-    chances: np.ndarray,
-    synthesis: np.ndarray,
-    variances: np.ndarray,
-    ranks: np.ndarray,
-    powers: np.ndarray,
-    removed: np.ndarray,
-    doubts: np.ndarray,
-    counts: np.ndarray,
-    work: np.ndarray,
-) -> None:
-    """Take each clique's posterior mean from `removed`. Find its pixels' mean variance; count components."""
-    count, shortlist, area = along.shape
-    gains = pointer(work)
-    for n in range(count):
-        lowest = levels[n] - SCORED_BELOW
-        doubt, whole = spread(0), f32(0)
-        for place in range(shortlist):
-            for scale in range(WIDTH):
-                whole += chances[n, place, scale] if chances[n, place, scale] > NEGLIGIBLE else f32(0)
-        for place in range(shortlist):
-            shape = listed[n, place]
-            odds = skip(pointer(chances), (n * shortlist + place) * WIDTH)
-            at = shape * len(SCALES) + lowest
-            store(pointer(counts), at, load(pointer(counts), at) + load(odds, 0))
-            likely = below(spread(NEGLIGIBLE), load(odds, 0))
-            if not likely:
-                continue
-            rank = ranks[shape, levels[n]]
+def _average(mine: Pointer, room: Room, tables: Tables, counts: Pointer, n: int) -> np.float32:
+    """Take a weighed clique's mean from its `removed`, and count its components. Returns its mean variance."""
+    area, level = tables.side * tables.side, int(mine[room.levels + n])
+    lowest, gains, removed = level - SCORED_BELOW, skip(mine, room.gains), skip(mine, room.removed + n * area)
+    doubt, whole = spread(0), f32(0)
+    for i in range(room.shortlist * WIDTH):
+        whole += mine[room.chances + i] if mine[room.chances + i] > NEGLIGIBLE else f32(0)
+    for place in range(room.shortlist):
+        shape, odds = int(mine[room.listed + place]), skip(mine, room.chances + place * WIDTH)
+        accumulate(counts, shape * len(tables.scales) + lowest, load(odds, 0), WIDTH)
+        likely = below(spread(NEGLIGIBLE), load(odds, 0))
+        if not likely:
+            continue
+        rank = tables.ranks[shape, level]
+        for at in range(0, rank, WIDTH):
+            store(gains, at, 0)
+        while likely:
+            scale = lowest_bit(likely)
+            likely &= likely - 1
             for at in range(0, rank, WIDTH):
-                store(gains, at, 0)
-            while likely:
-                scale = lowest_bit(likely)
-                likely &= likely - 1
-                for at in range(0, rank, WIDTH):
-                    variance = load(pointer(variances), shape * area + at) * SCALES[lowest + scale]
-                    gain = larger(variance - SLACK, 0) / (variance + 1)
-                    store(gains, at, load(gains, at) - gain * (odds[scale] / whole))
-            for at in range(0, rank, WIDTH):
-                doubt -= load(gains, at) * load(pointer(powers), shape * area + at)
-                store(gains, at, load(gains, at) * load(pointer(along), (n * shortlist + place) * area + at))
-            _combine(
-                skip(pointer(removed), n * area),
-                gains,
-                skip(pointer(synthesis), shape * area * area),
-                area,
-                rank,
-            )
-        doubts[n] = total(doubt) * (f32(1) + SLACK)
+                variance = load(pointer(tables.variances), shape * area + at) * tables.scales[lowest + scale]
+                gain = larger(variance - SLACK, 0) / (variance + 1)
+                store(gains, at, load(gains, at) - gain * (odds[scale] / whole))
+        for at in range(0, rank, WIDTH):
+            doubt -= load(gains, at) * load(pointer(tables.powers), shape * area + at)
+            store(gains, at, load(gains, at) * load(mine, room.along + place * area + at))
+        for at in range(0, area, WIDTH):
+            axes = skip(pointer(tables.synthesis), shape * area * area + at)
+            store(removed, at, load(removed, at) + combination(gains, axes, rank, area))
+    return total(doubt) * (f32(1) + SLACK) + tables.brightness_doubt
 
 
-@kernel
-def draw(
-    corners: np.ndarray,
-    energies: np.ndarray,
-    levels: np.ndarray,
-    listed: np.ndarray,
-    along: np.ndarray,
-    chances: np.ndarray,
-    synthesis: np.ndarray,
-    variances: np.ndarray,
-    ranks: np.ndarray,
-    volumes: np.ndarray,
+@inline
+def _draw(
+    mine: Pointer,
+    room: Room,
+    tables: Tables,
     log_weights: np.ndarray,
-    brightness_doubt: np.float32,
     temperature: np.float32,
     key: np.uint64,
-    removed: np.ndarray,
-    labels: np.ndarray,
-    work: np.ndarray,
-) -> tuple[float, float]:
-    """Draw each clique's component and take drawn pixels from `removed`. Returns the data and prior energies."""
-    count, shortlist, area = along.shape
-    data = prior = 0.0
-    for n in range(count):
-        mine = subkey(key, corners[n])
-        odds = skip(pointer(chances), n * shortlist * WIDTH)
-        left, pick = uniform(mine, area), 0
-        while pick < shortlist * WIDTH - 1 and left > odds[pick]:
-            left -= odds[pick]
-            pick += 1
-        place, scale = pick // WIDTH, levels[n] - SCORED_BELOW + pick % WIDTH
-        labels[n] = shape = listed[n, place]
-        rank = ranks[shape, levels[n]]
-        misfit = strain = seen = f32(0)
-        coefficients, spreads = along[n, place], variances[shape]
-        for j in range(rank):
-            variance = spreads[j] * SCALES[scale] + f32(1)
-            signal = max(variance - f32(1) - SLACK, f32(0))
-            # Turning the measured and a fresh normal by one angle gives the standardised signal and noise.
-            c, wander = coefficients[j], np.sqrt(temperature) * normal(mine, j)
-            measured, sine = c / np.sqrt(variance), np.sqrt(signal / variance)
-            cosine = np.sqrt((f32(1) + min(spreads[j] * SCALES[scale], SLACK)) / variance)
-            standard, error = sine * measured + cosine * wander, cosine * measured - sine * wander
-            work[j] = -np.sqrt(signal) * standard
-            misfit += error * error
-            strain += standard * standard
-            seen += c * c
-        wander = np.sqrt(temperature) * normal(mine, area + 1)
-        clique = skip(pointer(removed), n * area)
-        _combine(clique, pointer(work), skip(pointer(synthesis), shape * area * area), area, rank)
-        for at in range(0, area, WIDTH):
-            store(clique, at, load(clique, at) + np.sqrt(brightness_doubt) * wander)
-        data += (misfit + wander * wander + (energies[n] - seen if rank < area else 0)) / 2
-        prior += (strain + volumes[shape, scale]) / 2 - log_weights[shape, scale]
-    return data, prior
+    n: int,
+) -> tuple[np.float32, np.float32, np.float32]:
+    """Draw a weighed clique's component, then the noise that its pixels leave. Returns its shape and energies."""
+    area, level = tables.side * tables.side, int(mine[room.levels + n])
+    odds, gains, heat = skip(mine, room.chances), skip(mine, room.gains), sqrt(temperature)
+    left, pick = uniform(key, area), 0
+    while pick < room.shortlist * WIDTH - 1 and left > odds[pick]:
+        left -= odds[pick]
+        pick += 1
+    place, scale = pick // WIDTH, level - SCORED_BELOW + pick % WIDTH
+    shape = int(mine[room.listed + place])
+    rank, factor = tables.ranks[shape, level], tables.scales[scale]
+    misfit = strain = seen = f32(0)
+    coefficients = skip(mine, room.along + place * area)
+    spreads = skip(pointer(tables.variances), shape * area)
+    for j in range(rank):
+        variance = spreads[j] * factor + f32(1)
+        signal = max(variance - f32(1) - SLACK, f32(0))
+        # Turning the measured and a fresh normal by one angle gives the standardised signal and noise.
+        c, wander = coefficients[j], heat * normal(key, j)
+        measured, sine = c / sqrt(variance), sqrt(signal / variance)
+        cosine = sqrt((f32(1) + min(spreads[j] * factor, SLACK)) / variance)
+        standard, error = sine * measured + cosine * wander, cosine * measured - sine * wander
+        gains[j] = -sqrt(signal) * standard
+        misfit += error * error
+        strain += standard * standard
+        seen += c * c
+    wander = heat * normal(key, area + 1)
+    for at in range(0, area, WIDTH):
+        axes = skip(pointer(tables.synthesis), shape * area * area + at)
+        noise = load(mine, room.removed + n * area + at) + combination(gains, axes, rank, area)
+        store(mine, room.drawn + at, noise + sqrt(tables.brightness_doubt) * wander)
+    misfit += wander * wander + (mine[room.energies + n] - seen if rank < area else f32(0))
+    prior = (strain + tables.volumes[shape, scale]) * f32(0.5) - log_weights[scale, shape]
+    return f32(shape), misfit * f32(0.5), prior
 
 
-@kernel
-def deposit(
-    corners: np.ndarray,
-    removed: np.ndarray,
-    doubts: np.ndarray,
-    drawn: np.ndarray,
-    taper: np.ndarray,
-    totals: np.ndarray,
-    sample: np.ndarray,
+@inline
+def _deposit(
+    sums: np.ndarray, top: int, left: int, removed: Pointer, doubt: np.float32, taper: np.ndarray
 ) -> None:
-    """Add the cliques to the running sums of weight, removed noise and its square, and show their draws."""
-    side = len(taper)
-    step, plane = sample.shape[1], sample.size
-    sums = pointer(totals)
-    for n in range(len(corners)):
-        for row in range(side):
-            at = corners[n] + row * step
-            weight = load(pointer(taper), row * WIDTH) * (f32(1) / (doubts[n] + HUMILITY))
-            noise = load(pointer(removed), (n * side + row) * side)
-            store(sums, at, load(sums, at) + weight)
-            store(sums, plane + at, load(sums, plane + at) + weight * noise)
-            store(sums, 2 * plane + at, load(sums, 2 * plane + at) + weight * (noise * noise + doubts[n]))
-            for column in range(side):
-                pointer(sample)[at + column] = drawn[n, row * side + column]
+    side, (_, height, step) = len(taper), sums.shape
+    for row in range(side):
+        at = (top + row) * step + left
+        weight = load(pointer(taper), row * WIDTH) * (f32(1) / (doubt + HUMILITY))
+        noise = load(removed, row * side)
+        accumulate(pointer(sums), at, weight, side)
+        accumulate(pointer(sums), height * step + at, weight * noise, side)
+        accumulate(pointer(sums), 2 * height * step + at, weight * (noise * noise + doubt), side)
+
+
+@shared
+def sweep_cliques(
+    thread: Thread,
+    work: np.ndarray,
+    room: Room,
+    tables: Tables,
+    log_weights: np.ndarray,
+    image: np.ndarray,
+    tops: np.ndarray,
+    lefts: np.ndarray,
+    taper: np.ndarray,
+    temperature: np.float32,
+    key: np.uint64,
+    sums: np.ndarray,
+    counts: np.ndarray,
+    drawn: np.ndarray,
+    figures: np.ndarray,
+) -> None:
+    """Weigh, average and draw a band of a grid. `tops` and `lefts` each end with where the next clique starts.
+
+    `sums` gains the weight, the removed noise and its square, from the band's first row on. `counts` gains the
+    chance of each shape and scale. `drawn` takes the noise that the draws remove, and `figures` has a column for
+    each clique: its shape, and its data and prior energies.
+    """
+    mine, side, width = own(thread, work), tables.side, image.shape[1]
+    area, columns, count = side * side, len(lefts) - 1, figures.shape[1]
+    for bundle in across(thread, (count + room.bundle - 1) // room.bundle):
+        first = bundle * room.bundle
+        size = min(room.bundle, count - first)
+        for n in range(size):
+            i, j = divmod(np.uint32(first + n), np.uint32(columns))
+            corner = skip(pointer(image), tops[i] * width + lefts[j])
+            gather(skip(mine, room.pixels + n * area), corner, side, width)
+        survey(mine, room, tables, log_weights, size)
+        for n in range(size):
+            i, j = divmod(np.uint32(first + n), np.uint32(columns))
+            top, left = tops[i], lefts[j]
+            weigh(mine, room, tables, log_weights, temperature, n)
+            found = _draw(mine, room, tables, log_weights, temperature, subkey(key, top * width + left), n)
+            figures[0, first + n], figures[1, first + n], figures[2, first + n] = found
+            doubt = _average(mine, room, tables, pointer(counts), n)
+            _deposit(sums, top - tops[0], left, skip(mine, room.removed + n * area), doubt, taper)
+            # Cliques overlap at the borders, where only the later one writes.
+            for row in range(tops[i + 1] - top):
+                shown = skip(pointer(drawn), (top + row) * width + left)
+                for column in range(lefts[j + 1] - left):
+                    shown[column] = mine[room.drawn + row * side + column]

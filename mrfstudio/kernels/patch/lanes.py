@@ -1,7 +1,7 @@
 """Sixteen floats as one value, and bare pointers, for loops that LLVM does not keep in registers by itself.
 
-LLVM splits the value into whatever vectors the processor has. A pointer does not keep its array alive,
-so kernels take pointers only to their arguments.
+LLVM splits the value into whatever vectors the processor has; on a card it is sixteen of a thread's registers.
+A pointer does not keep its array alive, so kernels take pointers only to their arguments.
 """
 
 import operator
@@ -14,7 +14,12 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 WIDTH = 16
-Pointer = Any  # exists only inside kernels
+WARP = 32
+"""The threads of a card that read memory together."""
+QUANTUM = 2.0**-24
+"""The unit of a sum that many threads add to. Whole numbers give the same sum in any order."""
+Lanes = Any  # these two exist only inside kernels
+Pointer = Any
 
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _VECTOR = ir.VectorType(_FLOAT, WIDTH)
@@ -34,12 +39,48 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, kind, _VECTOR)
 
 
+class _InterleavedType(types.Type):
+    """A pointer to floats that are WARP apart."""
+
+    def __init__(self) -> None:
+        super().__init__(name="Interleaved")
+
+
+_interleaved = _InterleavedType()
+
+
+@register_model(_InterleavedType)
+class _InterleavedModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _FLOAT.as_pointer())
+
+
 def _order(indices: Any) -> ir.Constant:
     return ir.Constant(ir.VectorType(_INT, len(indices)), list(indices))
 
 
-def _address(builder: Any, start: Any, offset: Any, vector: ir.VectorType = _VECTOR) -> Any:
-    return builder.bitcast(builder.gep(start, [offset]), vector.as_pointer())
+def _address(builder: Any, kind: Any, start: Any, offset: Any) -> Any:
+    return builder.gep(start, [builder.mul(offset, offset.type(WARP)) if kind == _interleaved else offset])
+
+
+def _read(builder: Any, kind: Any, start: Any, offset: Any, vector: ir.VectorType = _VECTOR) -> Any:
+    first = _address(builder, kind, start, offset)
+    if kind != _interleaved:
+        return builder.load(builder.bitcast(first, vector.as_pointer()), align=4)
+    value = ir.Constant(vector, ir.Undefined)
+    for lane in range(vector.count):
+        item = builder.load(builder.gep(first, [_INT(lane * WARP)]))
+        value = builder.insert_element(value, item, _INT(lane))
+    return value
+
+
+def _write(builder: Any, kind: Any, start: Any, offset: Any, value: Any) -> None:
+    first = _address(builder, kind, start, offset)
+    if kind != _interleaved:
+        builder.store(value, builder.bitcast(first, value.type.as_pointer()), align=4)
+        return
+    for lane in range(value.type.count):
+        builder.store(builder.extract_element(value, _INT(lane)), builder.gep(first, [_INT(lane * WARP)]))
 
 
 def _spread(context: Any, builder: Any, value: Any, kind: Any) -> Any:
@@ -66,29 +107,74 @@ def pointer(typing: Any, array: Any) -> Any:
 
 
 @_intrinsic
+def interleaved(typing: Any, start: Any) -> Any:
+    """A pointer to every WARP-th float from this one."""
+    return _interleaved(start), lambda context, builder, signature, given: given[0]
+
+
+@_intrinsic
+def is_interleaved(typing: Any, start: Any) -> Any:
+    return types.boolean(start), lambda *_: ir.IntType(1)(start == _interleaved)
+
+
+@_intrinsic
 def skip(typing: Any, start: Any, count: Any) -> Any:
     """The pointer `count` elements further on."""
-    return start(start, types.intp), lambda context, builder, signature, given: builder.gep(
-        given[0], given[1:]
-    )
+    return start(start, types.intp), lambda _, builder, signature, given: _address(builder, start, *given)
+
+
+@_intrinsic
+def _plain(typing: Any, start: Any) -> Any:
+    return types.CPointer(types.float32)(start), lambda context, builder, signature, given: given[0]
+
+
+@overload(operator.getitem, strict=False)
+def _get(start: Any, index: Any) -> Any:
+    return (lambda start, index: _plain(skip(start, index))[0]) if start == _interleaved else None
+
+
+@overload(operator.setitem, strict=False)
+def _set(start: Any, index: Any, value: Any) -> Any:
+    def assign(start: Any, index: Any, value: Any) -> None:
+        _plain(skip(start, index))[0] = value
+
+    return assign if start == _interleaved else None
 
 
 @_intrinsic
 def load(typing: Any, start: Any, offset: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(builder, *arguments), align=4)
-
-    return _lanes(start, types.intp), build
+    return _lanes(start, types.intp), lambda _, builder, signature, given: _read(builder, start, *given)
 
 
 @_intrinsic
 def store(typing: Any, start: Any, offset: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(
-            _spread(context, builder, arguments[2], value), _address(builder, *arguments[:2]), align=4
-        )
+        _write(builder, start, arguments[0], arguments[1], _spread(context, builder, arguments[2], value))
 
     return types.void(start, types.intp, value), build
+
+
+@_intrinsic
+def accumulate(typing: Any, sums: Any, offset: Any, value: Any, count: Any) -> Any:
+    """Add the first `count` lanes to sums; the other lanes are zero.
+
+    Sums of floats have one thread to themselves, and room for all lanes. Shared sums count in QUANTUM.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start, at, lanes, used = arguments
+        if sums.dtype == types.float32:
+            added = builder.fadd(_read(builder, sums, start, at), lanes, flags=("contract",))
+            _write(builder, sums, start, at, added)
+            return
+        first = _address(builder, sums, start, at)
+        for lane in range(WIDTH):
+            with builder.if_then(builder.icmp_signed(">", used, used.type(lane))):
+                quanta = builder.fmul(builder.extract_element(lanes, _INT(lane)), _FLOAT(1 / QUANTUM))
+                whole = builder.fptosi(quanta, ir.IntType(64))
+                builder.atomic_rmw("add", builder.gep(first, [_INT(lane)]), whole, "monotonic")
+
+    return types.void(sums, types.intp, _lanes, types.intp), build
 
 
 @_intrinsic
@@ -98,18 +184,29 @@ def spread(typing: Any, number: Any) -> Any:
     )
 
 
-@_intrinsic
-def total(typing: Any, value: Any) -> Any:
-    """The sum of the lanes."""
+def _larger(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        (sums,) = arguments
-        while (half := sums.type.count // 2) > 0:
-            halves = (builder.shuffle_vector(sums, sums, _order(range(at, at + half))) for at in (0, half))
-            sums = builder.fadd(*halves)
-        return builder.extract_element(sums, _INT(0))
 
-    return types.float32(_lanes), build
+def _folded(instruction: Callable[[Any, Any, Any], Any]) -> Any:
+    @_intrinsic
+    def fold(typing: Any, value: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            (rest,) = arguments
+            while (half := rest.type.count // 2) > 0:
+                halves = (
+                    builder.shuffle_vector(rest, rest, _order(range(at, at + half))) for at in (0, half)
+                )
+                rest = instruction(builder, *halves)
+            return builder.extract_element(rest, _INT(0))
+
+        return types.float32(_lanes), build
+
+    return fold
+
+
+total = _folded(lambda builder, left, right: builder.fadd(left, right))
+largest = _folded(_larger)
 
 
 @_intrinsic
@@ -139,10 +236,10 @@ def transpose_block(typing: Any, target: Any, target_step: Any, source: Any, sou
     eight = ir.VectorType(_FLOAT, 8)
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def row(start: Any, step: Any, index: int) -> Any:
-            return _address(builder, start, builder.mul(step, step.type(index)), eight)
+        def row(step: Any, index: int) -> Any:
+            return builder.mul(step, step.type(index))
 
-        rows = [builder.load(row(arguments[2], arguments[3], i), align=4) for i in range(8)]
+        rows = [_read(builder, source, arguments[2], row(arguments[3], i), eight) for i in range(8)]
         for bit in (1, 2, 4):
             upper = _order([j + 8 - bit if j & bit else j for j in range(8)])
             lower = _order([j + 8 if j & bit else j + bit for j in range(8)])
@@ -151,7 +248,7 @@ def transpose_block(typing: Any, target: Any, target_step: Any, source: Any, sou
                 for i in range(8)
             ]
         for i in range(8):
-            builder.store(rows[i], row(arguments[0], arguments[1], i), align=4)
+            _write(builder, target, arguments[0], row(arguments[1], i), rows[i])
 
     return types.void(target, types.intp, source, types.intp), build
 
@@ -184,9 +281,4 @@ _teach((operator.add, operator.iadd), "fadd")
 _teach((operator.sub, operator.isub), "fsub")
 _teach((operator.mul, operator.imul), "fmul")
 _teach((operator.truediv,), "fdiv")
-larger = _lanewise(
-    lambda builder, left, right: builder.select(builder.fcmp_ordered(">", left, right), left, right)
-)
-smaller = _lanewise(
-    lambda builder, left, right: builder.select(builder.fcmp_ordered("<", left, right), left, right)
-)
+larger = _lanewise(_larger)

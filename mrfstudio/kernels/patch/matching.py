@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from mrfstudio.kernels.jit import kernel
 from mrfstudio.kernels.patch.lanes import (
     WIDTH,
     Pointer,
@@ -15,11 +14,12 @@ from mrfstudio.kernels.patch.lanes import (
     spread,
     store,
 )
+from mrfstudio.kernels.patch.sharing import Thread, across, own, routine, shared
 
 f32, i32 = np.float32, np.int32
 
 
-@kernel
+@routine
 def _measure_distances(
     out: Pointer, reference: Pointer, window: Pointer, side: int, step: int, rows: int, columns: int
 ) -> None:
@@ -47,7 +47,7 @@ def _measure_distances(
             store(out, at + columns + WIDTH, d)
 
 
-@kernel
+@routine
 def _pick_nearest(picked: Pointer, distances: Pointer, length: int, count: int) -> None:
     """The places of the `count` least distances, found by halving a limit. Ties go to the earlier."""
     low, high = i32(0), f32(np.inf).view(i32)  # positive floats are ordered as their bits are
@@ -77,15 +77,16 @@ def _pick_nearest(picked: Pointer, distances: Pointer, length: int, count: int) 
                 found += 1
 
 
-@kernel
+@shared
 def find_groups(
+    thread: Thread,
+    work: np.ndarray,
     guide: np.ndarray,
     shape: tuple[int, int],
     references: np.ndarray,
     side: int,
     reach: tuple[int, int, int],
     groups: np.ndarray,
-    distances: np.ndarray,
 ) -> None:
     """For each reference (z, row, column), the flat corners of the nearest patches, itself among them.
 
@@ -96,7 +97,8 @@ def find_groups(
     planes, reach_rows, reach_columns = reach
     plane, window = height * step, reach_rows * reach_columns
     rows, columns = min(reach_rows, shape[0] - side + 1), min(reach_columns, shape[1] - side + 1)
-    for n in range(len(references)):
+    distances = own(thread, work)
+    for n in across(thread, len(references)):
         z, top, left = references[n, 0], references[n, 1], references[n, 2]
         first = max(0, z - planes)
         layers = min(depth, z + planes + 1) - first
@@ -105,7 +107,7 @@ def find_groups(
         origin = first * plane + row0 * step + column0
         reference = skip(pointer(guide), z * plane + top * step + left)
         for layer in range(layers):
-            mine = skip(pointer(distances), layer * window)
+            mine = skip(distances, layer * window)
             _measure_distances(
                 mine, reference, skip(pointer(guide), origin + layer * plane), side, step, rows, reach_columns
             )
@@ -115,8 +117,8 @@ def find_groups(
                         mine[row * reach_columns + column] = np.inf
         distances[(z - first) * window + (top - row0) * reach_columns + left - column0] = -1
         group = skip(pointer(groups), n * groups.shape[1])
-        _pick_nearest(group, pointer(distances), layers * window, groups.shape[1])
+        _pick_nearest(group, distances, layers * window, groups.shape[1])
         for i in range(groups.shape[1]):
             above, place = divmod(np.uint32(group[i]), np.uint32(window))
-            down, across = divmod(place, np.uint32(reach_columns))
-            group[i] = origin + above * plane + down * step + across
+            down, right = divmod(place, np.uint32(reach_columns))
+            group[i] = origin + above * plane + down * step + right

@@ -10,15 +10,26 @@ which inverts a matrix only as large as the group.
 
 import numpy as np
 
-from mrfstudio.kernels.jit import inline, kernel
+from mrfstudio.kernels.jit import inline
 from mrfstudio.kernels.patch.algebra import gather, invert, multiply, transpose
-from mrfstudio.kernels.patch.lanes import WIDTH, Pointer, load, pointer, skip, spread, store, total
+from mrfstudio.kernels.patch.lanes import (
+    WIDTH,
+    Pointer,
+    accumulate,
+    load,
+    pointer,
+    skip,
+    spread,
+    store,
+    total,
+)
+from mrfstudio.kernels.patch.sharing import Thread, across, own, routine, shared
 
 f32 = np.float32
 STIFFEST = f32(1e6)  # beyond this ratio of signal to noise, single precision cannot invert, and need not
 
 
-@kernel
+@routine
 def _pack(
     out: Pointer, mean: Pointer, image: Pointer, step: int, group: Pointer, count: int, side: int, area: int
 ) -> None:
@@ -46,8 +57,16 @@ def _add_to_diagonal(matrix: Pointer, size: int, amount: np.float32) -> np.float
     return trace
 
 
-@kernel
+def room_to_filter(side: int, count: int) -> int:
+    """The floats of scratch that `filter_groups` lays out."""
+    area = -(-side * side // WIDTH) * WIDTH
+    return 4 * count * area + 3 * count * count + area + 2 * count + 2 * WIDTH
+
+
+@shared
 def filter_groups(
+    thread: Thread,
+    work: np.ndarray,
     estimate: np.ndarray,
     residual: np.ndarray,
     groups: np.ndarray,
@@ -57,17 +76,16 @@ def filter_groups(
     inertia: np.float32,
     changes: np.ndarray,
     weights: np.ndarray,
-    work: np.ndarray,
 ) -> None:
     """Add each patch's weighted change to `changes`, and its weight to `weights`. Images are (z, row, column).
 
-    `ridge` is λ. `precision` is C⁻¹, or empty for white noise. The group's mean moves towards the noisy
+    `ridge` is λ. `precision` is C⁻¹, or 1 × 1 for white noise. The group's mean moves towards the noisy
     mean by f / (f + `inertia`), where f counts the dimensions that the filter passes: in a flat place
     the estimate has already averaged more pixels than the group holds.
     """
     side, count, step = len(taper), groups.shape[1], estimate.shape[2]
     area = (side * side + WIDTH - 1) // WIDTH * WIDTH
-    x = pointer(work)
+    x = own(thread, work)
     d = skip(x, count * area + WIDTH)
     columns = skip(d, count * area + WIDTH)
     out = skip(columns, count * area)
@@ -76,12 +94,12 @@ def filter_groups(
     mixing = skip(cross, count * count)
     shift = skip(mixing, count * count)
     spare = skip(shift, area)
-    for n in range(len(groups)):
+    for n in across(thread, len(groups)):
         group = skip(pointer(groups), n * count)
         _pack(x, shift, pointer(estimate), step, group, count, side, area)
         _pack(d, shift, pointer(residual), step, group, count, side, area)
-        transpose(out if len(precision) else columns, x, count, area)
-        if len(precision):
+        transpose(out if len(precision) > 1 else columns, x, count, area)
+        if len(precision) > 1:
             multiply(columns, pointer(precision), out, area, area, count)
         multiply(gram, x, columns, count, area, count)
         if _add_to_diagonal(gram, count, ridge) > STIFFEST * ridge:
@@ -105,5 +123,5 @@ def filter_groups(
             for i in range(count):
                 at = group[i] + row * step
                 change = load(out, i * area + row * side) + common
-                store(pointer(changes), at, load(pointer(changes), at) + share * change)
-                store(pointer(weights), at, load(pointer(weights), at) + share)
+                accumulate(pointer(changes), at, share * change, side)
+                accumulate(pointer(weights), at, share, side)

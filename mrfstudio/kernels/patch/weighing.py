@@ -1,25 +1,32 @@
-"""How likely each component is for a band of cliques. Everything is in units of the noise's σ.
+"""How likely each component is for a bundle of cliques. Everything is in units of the noise's σ.
 
 Given its pixels y, a clique has shape k and scale s with probability ∝ π_ks N(y; 0, s Σ_k + C).
-Its mean brightness has a flat prior, and so plays no part.
+Its mean brightness has a flat prior, and so plays no part. `log_weights` is log π, as (scale, shape).
 """
+
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
-from mrfstudio.kernels.elementary import exp
-from mrfstudio.kernels.jit import inline, kernel
-from mrfstudio.kernels.patch.algebra import gather, multiply, transpose
+from mrfstudio.kernels.elementary import exp, sqrt
+from mrfstudio.kernels.jit import inline
+from mrfstudio.kernels.patch.algebra import combination, multiply
 from mrfstudio.kernels.patch.lanes import (
     WIDTH,
     Pointer,
+    below,
     larger,
+    largest,
     load,
+    lowest_bit,
     pointer,
     skip,
     spread,
     store,
     total,
 )
+from mrfstudio.kernels.patch.sharing import routine
 
 f32 = np.float32
 
@@ -31,161 +38,209 @@ LOWEST_LEVEL, HIGHEST_LEVEL = 8, len(SCALES) - 8
 SCORED_BELOW, SCREENED_BELOW, SCREENED = 8, 5, 8
 
 
-@kernel
-def read_cliques(
-    image: np.ndarray,
-    corners: np.ndarray,
-    side: int,
-    whitener: np.ndarray,
-    cliques: np.ndarray,
-    white: np.ndarray,
-    energies: np.ndarray,
-    levels: np.ndarray,
-    shrinks: np.ndarray,
-) -> None:
-    """Pack the cliques, less their means, and find each one's whitened energy and level."""
-    area = side * side
-    y, w = pointer(cliques), pointer(white)
-    for n in range(len(corners)):
-        mine = skip(y, n * area)
-        gather(mine, skip(pointer(image), corners[n]), side, image.shape[1])
+class Tables(NamedTuple):
+    """Each shape on the axes along which both it and the noise are uncorrelated, the noise with variance 1.
+
+    Unless they say otherwise, tables are (shape, axis, ...). A patch of zero mean has one axis fewer than
+    pixels; the last is left zero.
+    """
+
+    side: int
+    scales: np.ndarray
+    whitener: np.ndarray
+    colourer: np.ndarray
+    leading: np.ndarray
+    """The first axes of sixteen shapes at a time: (block, axis, pixel, shape)."""
+    screened: np.ndarray
+    """How many of those shortlist a clique, for each level from the lowest."""
+    slopes: np.ndarray
+    """Turn 1, the energy and the squares along those axes into scores: (level, block, term, scale, shape)."""
+    blocks: np.ndarray
+    """Turns pixels into coefficients, sixteen axes at a time."""
+    synthesis: np.ndarray
+    """Turns coefficients into pixels."""
+    variances: np.ndarray
+    powers: np.ndarray
+    """What a unit of variance along each axis adds to the mean variance of the pixels."""
+    ranks: np.ndarray
+    """The axes that hold signal, for each shape and level: a multiple of 16."""
+    volumes: np.ndarray
+    """log det (s Σ + C), less a constant, for each shape and scale."""
+    brightness_doubt: np.float32
+    """The variance of a clique's mean brightness, given the rest."""
+
+
+class Room(NamedTuple):
+    """Where things start in a thread's scratch, which holds whole numbers as floats too."""
+
+    bundle: int
+    shortlist: int
+    # For each clique of the bundle:
+    pixels: int
+    removed: int
+    white: int
+    energies: int
+    levels: int
+    shrinks: int
+    members: int
+    leading: int
+    rough: int
+    # For the clique in hand:
+    listed: int
+    along: int
+    chances: int
+    gains: int
+    drawn: int
+    end: int
+
+    @classmethod
+    def under(cls, tables: Tables, bundle: int, shortlist: int) -> "Room":
+        blocks, axes, area, _ = tables.leading.shape
+        shortlist = min(shortlist, len(tables.blocks))
+        each = [bundle * area + WIDTH] * 3 + [bundle] * 4 + [bundle * axes * WIDTH, bundle * blocks * WIDTH]
+        sizes = *each, shortlist, shortlist * area, shortlist * WIDTH, area, area
+        return cls(bundle, shortlist, *accumulate((size + -size % WIDTH for size in sizes), initial=0))
+
+
+@inline
+def _measure(mine: Pointer, room: Room, tables: Tables, count: int) -> None:
+    """Take their means from the cliques' pixels, and find each one's whitened energy and level."""
+    area, scales = tables.side * tables.side, pointer(tables.scales)
+    y, w = skip(mine, room.pixels), skip(mine, room.white)
+    for n in range(count):
         sums = spread(0)
-        for at in range(0, area, WIDTH):
-            sums += load(mine, at)
+        for at in range(n * area, (n + 1) * area, WIDTH):
+            sums += load(y, at)
         mean = total(sums) / f32(area)
-        for at in range(0, area, WIDTH):
-            store(mine, at, load(mine, at) - mean)
-    multiply(w, y, pointer(whitener), (len(corners) + 3) // 4 * 4, area, area)
-    for n in range(len(corners)):
+        for at in range(n * area, (n + 1) * area, WIDTH):
+            store(y, at, load(y, at) - mean)
+    multiply(w, y, pointer(tables.whitener), count, area, area)
+    for n in range(count):
         sums = spread(0)
         for at in range(n * area, (n + 1) * area, WIDTH):
             sums += load(w, at) * load(w, at)
         energy = total(sums)
         # Contrast beyond the highest level is treated as that level's, where the noise is already negligible.
-        shrink = min(f32(1), np.sqrt(SCALES[HIGHEST_LEVEL] * f32(area) / (energy + f32(1))))
+        shrink = min(f32(1), sqrt(scales[HIGHEST_LEVEL] * f32(area) / (energy + f32(1))))
         for at in range(n * area, (n + 1) * area, WIDTH):
             store(y, at, load(y, at) * shrink)
             store(w, at, load(w, at) * shrink)
-        energies[n], shrinks[n] = energy * shrink * shrink, shrink
-        excess = energies[n] / f32(area - 1) - f32(1)
+        energy *= shrink * shrink
+        excess = energy / f32(area - 1) - f32(1)
         level = LOWEST_LEVEL
-        while level < HIGHEST_LEVEL and SCALES[level] * f32(1.414) < excess:
+        while level < HIGHEST_LEVEL and scales[level] * f32(1.414) < excess:
             level += 1
-        levels[n] = level
+        mine[room.energies + n], mine[room.shrinks + n], mine[room.levels + n] = energy, shrink, f32(level)
+    multiply(skip(mine, room.removed), w, pointer(tables.colourer), count, area, area)
 
 
-@kernel
-def screen(
-    cliques: np.ndarray,
-    energies: np.ndarray,
-    members: np.ndarray,
-    axes: np.ndarray,
-    slopes: np.ndarray,
-    offsets: np.ndarray,
-    rough: np.ndarray,
-    work: np.ndarray,
+@inline
+def _screen(
+    mine: Pointer, room: Room, tables: Tables, log_weights: np.ndarray, level: int, size: int
 ) -> None:
-    """Score every shape roughly, on its leading axes, for cliques of one level, sixteen at a time."""
-    shapes, rank, area = axes.shape
-    rows = pointer(work)
-    columns = skip(rows, WIDTH * area)
-    along = skip(columns, WIDTH * area)
-    scores = skip(along, (rank + 1) * WIDTH)
-    best = skip(scores, SCREENED * WIDTH)
-    for first in range(0, len(members), WIDTH):
-        for lane in range(WIDTH):
-            n = members[min(first + lane, len(members) - 1)]
-            along[rank * WIDTH + lane] = energies[n]
-            for at in range(0, area, WIDTH):
-                store(rows, lane * area + at, load(pointer(cliques), n * area + at))
-        transpose(columns, rows, WIDTH, area)
-        for shape in range(shapes):
-            multiply(along, skip(pointer(axes), shape * rank * area), columns, rank, area, WIDTH)
-            for at in range(0, rank * WIDTH, WIDTH):
-                store(along, at, load(along, at) * load(along, at))
-            multiply(
-                scores, skip(pointer(slopes), shape * SCREENED * (rank + 1)), along, SCREENED, rank + 1, WIDTH
-            )
-            most = spread(-np.inf)
-            for scale in range(SCREENED):
-                most = larger(most, load(scores, scale * WIDTH) + offsets[shape, scale])
-            store(best, shape * WIDTH, most)
-        for lane in range(min(WIDTH, len(members) - first)):
-            for shape in range(shapes):
-                rough[members[first + lane], shape] = best[shape * WIDTH + lane]
+    """Score every shape roughly, on its leading axes, for the `size` members of one level."""
+    blocks, axes, area, _ = tables.leading.shape
+    rank, shapes, term = tables.screened[level - LOWEST_LEVEL], blocks * WIDTH, SCREENED * WIDTH
+    along = skip(mine, room.leading)
+    for block in range(blocks):
+        for axis in range(rank):
+            lines = skip(pointer(tables.leading), (block * axes + axis) * area * WIDTH)
+            multiply(skip(along, axis * size * WIDTH), skip(mine, room.white), lines, size, area, WIDTH)
+        terms = skip(pointer(tables.slopes), ((level - LOWEST_LEVEL) * blocks + block) * (axes + 2) * term)
+        for member in range(size):
+            n = int(mine[room.members + member])
+            energy, most = mine[room.energies + n], spread(-np.inf)
+            for scale in range(0, SCREENED, 4):
+                slope = skip(terms, scale * WIDTH)
+                odds = skip(pointer(log_weights), (level - SCREENED_BELOW + scale) * shapes + block * WIDTH)
+                a = load(odds, 0) + load(slope, 0)
+                b = load(odds, shapes) + load(slope, WIDTH)
+                c = load(odds, 2 * shapes) + load(slope, 2 * WIDTH)
+                d = load(odds, 3 * shapes) + load(slope, 3 * WIDTH)
+                square = spread(energy)
+                for axis in range(rank + 1):
+                    slope = skip(slope, term)
+                    a += square * load(slope, 0)
+                    b += square * load(slope, WIDTH)
+                    c += square * load(slope, 2 * WIDTH)
+                    d += square * load(slope, 3 * WIDTH)
+                    square = load(along, (min(axis, rank - 1) * size + member) * WIDTH)
+                    square *= square
+                most = larger(most, larger(larger(a, b), larger(c, d)))
+            store(mine, room.rough + n * shapes + block * WIDTH, most)
+
+
+@routine
+def survey(mine: Pointer, room: Room, tables: Tables, log_weights: np.ndarray, count: int) -> None:
+    """From `count` cliques' pixels to their levels and rough scores. `removed` starts as all that could be noise."""
+    _measure(mine, room, tables, count)
+    area, levels = tables.side * tables.side, 0
+    for n in range(count):
+        levels |= 1 << int(mine[room.levels + n])
+    while levels:
+        level, size = lowest_bit(levels), np.intp(0)  # for a plain 0, numba would compile twice
+        levels &= levels - 1
+        for n in range(count):
+            if mine[room.levels + n] == f32(level):
+                mine[room.members + size] = f32(n)
+                for at in range(0, area, WIDTH):
+                    store(mine, room.white + size * area + at, load(mine, room.pixels + n * area + at))
+                size += 1
+        _screen(mine, room, tables, log_weights, level, size)
 
 
 @inline
 def project(out: Pointer, vector: Pointer, blocks: Pointer, area: int, rank: int) -> None:
     """Coefficients on the first `rank` axes, which are stored in blocks of sixteen."""
     for first in range(0, rank, WIDTH):
-        block = skip(blocks, first * area)
-        a = b = c = d = spread(0)
-        for i in range(0, area, 4):
-            a += load(block, i * WIDTH) * vector[i]
-            b += load(block, (i + 1) * WIDTH) * vector[i + 1]
-            c += load(block, (i + 2) * WIDTH) * vector[i + 2]
-            d += load(block, (i + 3) * WIDTH) * vector[i + 3]
-        store(out, first, (a + b) + (c + d))
+        store(out, first, combination(vector, skip(blocks, first * area), area, WIDTH))
+
+
+@inline
+def _greatest(scores: Pointer, count: int) -> np.float32:
+    most = load(scores, 0)
+    for at in range(WIDTH, count, WIDTH):
+        most = larger(most, load(scores, at))
+    return largest(most)
 
 
 @inline
 def take_largest(scores: Pointer, count: int) -> int:
-    best = 0
-    most = scores[0]
-    for i in range(1, count):
-        if scores[i] > most:
-            best, most = i, scores[i]
-    scores[best] = -np.inf
+    """The place of the first of the largest scores, which is then struck out. `count` is a multiple of 16."""
+    most, at = _greatest(scores, count), 0
+    while below(load(scores, at), most) == (1 << WIDTH) - 1:
+        at += WIDTH
+    best = at + lowest_bit(~below(load(scores, at), most))
+    scores[best] = f32(-np.inf)
     return best
 
 
-@kernel
+@inline
 def weigh(
-    cliques: np.ndarray,
-    energies: np.ndarray,
-    levels: np.ndarray,
-    rough: np.ndarray,
-    blocks: np.ndarray,
-    variances: np.ndarray,
-    ranks: np.ndarray,
-    volumes: np.ndarray,
-    log_weights: np.ndarray,
-    temperature: np.float32,
-    listed: np.ndarray,
-    along: np.ndarray,
-    chances: np.ndarray,
+    mine: Pointer, room: Room, tables: Tables, log_weights: np.ndarray, temperature: np.float32, n: int
 ) -> None:
-    """Shortlist each clique's shapes, and give each listed shape and scale its tempered probability."""
-    count, shortlist, area = along.shape
-    for n in range(count):
-        lowest = levels[n] - SCORED_BELOW
-        scales = load(pointer(SCALES), lowest)
-        odds = skip(pointer(chances), n * shortlist * WIDTH)
-        for place in range(shortlist):
-            listed[n, place] = shape = take_largest(skip(pointer(rough), n * rough.shape[1]), len(blocks))
-            rank = ranks[shape, levels[n]]
-            c = skip(pointer(along), (n * shortlist + place) * area)
-            project(
-                c, skip(pointer(cliques), n * area), skip(pointer(blocks), shape * area * area), area, rank
-            )
-            distance = spread(0)
-            rest = energies[n]
-            for j in range(rank):
-                distance += c[j] * c[j] / (scales * variances[shape, j] + 1)
-                rest -= c[j] * c[j]
-            distance += rest if rank < area else 0
-            at = shape * len(SCALES) + lowest
-            store(
-                odds,
-                place * WIDTH,
-                load(pointer(log_weights), at) - (distance + load(pointer(volumes), at)) * 0.5,
-            )
-        most, whole = odds[0], f32(0)
-        for i in range(shortlist * WIDTH):
-            most = max(most, odds[i])
-        for i in range(shortlist * WIDTH):
-            odds[i] = exp((odds[i] - most) / temperature)
-            whole += odds[i]
-        for i in range(shortlist * WIDTH):
-            odds[i] /= whole
+    """Shortlist a surveyed clique's shapes, and give each listed shape and scale its tempered probability."""
+    area, shapes, level = tables.side * tables.side, log_weights.shape[1], int(mine[room.levels + n])
+    lowest = level - SCORED_BELOW
+    scales, odds = load(pointer(tables.scales), lowest), skip(mine, room.chances)
+    for place in range(room.shortlist):
+        shape = min(take_largest(skip(mine, room.rough + n * shapes), shapes), len(tables.blocks) - 1)
+        mine[room.listed + place] = f32(shape)
+        for scale in range(WIDTH):
+            odds[place * WIDTH + scale] = pointer(log_weights)[(lowest + scale) * shapes + shape]
+        rank, c = tables.ranks[shape, level], skip(mine, room.along + place * area)
+        axes, variances = skip(pointer(tables.blocks), shape * area * area), pointer(tables.variances)
+        project(c, skip(mine, room.pixels + n * area), axes, area, rank)
+        distance, rest = spread(0), mine[room.energies + n]
+        for j in range(rank):
+            distance += c[j] * c[j] / (scales * variances[shape * area + j] + 1)
+            rest -= c[j] * c[j]
+        distance += rest if rank < area else f32(0)
+        distance += load(pointer(tables.volumes), shape * len(tables.scales) + lowest)
+        store(odds, place * WIDTH, load(odds, place * WIDTH) - distance * 0.5)
+    most, whole, heat = _greatest(odds, room.shortlist * WIDTH), f32(0), max(temperature, f32(1e-6))
+    for i in range(room.shortlist * WIDTH):
+        odds[i] = exp((odds[i] - most) / heat)
+        whole += odds[i]
+    for i in range(room.shortlist * WIDTH):
+        odds[i] /= whole

@@ -112,5 +112,5 @@ class PosedPatches(PosedIntensities):
             threads=self.threads,
             prior=self.recipe.prior,
             wanted=self.block.wanted,
+            on_card=self.on_card,
         )
-        self.on_card = False

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from mrfstudio.fields.patch.correlation import patch_covariance
 from mrfstudio.kernels.patch.matching import find_groups
-from mrfstudio.kernels.patch.refit import filter_groups
+from mrfstudio.kernels.patch.refit import filter_groups, room_to_filter
 from mrfstudio.sampling.patch_work import scratch, taper
 
 
@@ -28,7 +28,9 @@ def test_a_group_is_the_nearest_patches_of_its_window(depth, height, width, side
     patches = sliding_window_view(image, (side, side), (1, 2))
     z, top, left = reference = random.integers(patches.shape[:3])
     groups = np.empty((1, 32), np.int64)
-    find_groups(guide, (height, width), reference[None], side, (1, 16, 32), groups, scratch(3 * 16 * 32))
+    find_groups(
+        None, scratch(3 * 16 * 32), guide, (height, width), reference[None], side, (1, 16, 32), groups
+    )
 
     distances = np.square(patches - patches[z, top, left]).sum(axis=(3, 4))
     row = np.clip(top - 8, 0, max(0, patches.shape[1] - 16))
@@ -47,8 +49,12 @@ def test_a_group_is_filtered_by_the_gaussian_posterior_mean(side, count, correla
     estimate, residual, changes, weights = (scratch(1, count * side, 32) for _ in range(4))
     estimate[0, :, :side], residual[0, :, :side] = x.reshape(-1, side), d.reshape(-1, side)
     noise = np.eye(area) if correlation is None else patch_covariance(correlation, side)
-    precision = np.empty((0, 0)) if correlation is None else np.pad(np.linalg.inv(noise), (0, -area % 16))
+    precision = np.ones((1, 1)) if correlation is None else np.pad(np.linalg.inv(noise), (0, -area % 16))
+    room = room_to_filter(side, count)
+    work = scratch(2 * room)
     filter_groups(
+        None,
+        work,
         estimate,
         residual,
         np.arange(count)[None] * side * 32,
@@ -58,8 +64,8 @@ def test_a_group_is_filtered_by_the_gaussian_posterior_mean(side, count, correla
         np.float32(inertia),
         changes,
         weights,
-        scratch(200, 200),
     )
+    assert not work[room:].any()
 
     centred, noisy = x - x.mean(axis=0), x + d
     signal = centred.T @ centred / ridge
