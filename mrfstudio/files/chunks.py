@@ -17,7 +17,7 @@ from mrfstudio.sampling.crew import available_cores
 CACHE_BYTES = 256 << 20
 ENTRY_BYTES = 1024  # What an entry costs beside its pixels.
 LARGE_CHUNK = 32 << 20
-WORTH_THREADS = 8 << 20
+WORTH_THREADS = 1 << 20
 
 
 def overlap(wanted: range, start: int, length: int) -> tuple[slice, range]:

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 Ranges = tuple[range, ...]
-BAND_SAMPLES = 1 << 21
+BAND_SAMPLES = 1 << 19
+"""Few enough to stay in the processor's cache from one pass to the next."""
 
 
 class LazyArray:

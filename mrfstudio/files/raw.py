@@ -5,6 +5,7 @@ import math
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import IO, Any
 
 import numpy as np
@@ -40,6 +41,10 @@ class SharedFile:
         with self._lock:
             self._file.seek(offset)
             self._file.write(buffer)
+
+    def discard(self) -> None:
+        with suppress(OSError):  # On a full disk, closing fails to flush what is being dropped anyway.
+            self.close()
 
 
 class RawArray(LazyArray):

@@ -36,7 +36,9 @@ class Format:
 TIFF = Format("TIFF", "tiff_writing")
 OME_TIFF = Format("OME-TIFF", "tiff_writing", OME_TYPES)
 OME_ZARR = Format("OME-Zarr", "ngff_writing", compressed=True)
-JPEG = Format("JPEG", "picture", ("uint8",), stacks=False, alpha=False, longest_side=65_500, compressed=True)
+JPEG = Format(
+    "JPEG", "jpeg_writing", ("uint8",), stacks=False, alpha=False, longest_side=65_500, compressed=True
+)
 FORMATS = {
     ".tif": TIFF,
     ".tiff": TIFF,

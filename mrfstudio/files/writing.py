@@ -3,7 +3,6 @@
 import math
 import tempfile
 import threading
-from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -125,8 +124,7 @@ class Writer:
         """Drop whatever has not been committed."""
         self._staged = None
         if self._scratch:
-            with suppress(OSError):  # On a full disk, closing fails to flush what is being dropped anyway.
-                self._scratch.close()
+            self._scratch.discard()
 
     def _open_stage(self) -> Array:
         if self._staged is None:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mrfstudio.files import reading, writing
+from mrfstudio.files import bands, reading, writing
 
 
 @pytest.fixture(params=["in memory", "lazy"])
@@ -9,6 +9,7 @@ def any_size(request, monkeypatch):
     """Run a test twice, the second time with its small files handled as huge ones are."""
     if request.param == "lazy":
         monkeypatch.setattr(reading, "IN_MEMORY_BYTES", 0)
+        monkeypatch.setattr(bands, "MOST_IN_MEMORY", 0)
         monkeypatch.setattr(writing, "STAGED_IN_MEMORY", 0)
 
 

@@ -92,7 +92,7 @@ def test_a_lab_file_cut_short_gives_true_planes_or_a_message(data, tmp_path):
     assert recovered >= 20
 
 
-def test_every_kind_of_png(data, tmp_path):
+def test_every_kind_of_png(data, tmp_path, any_size):
     paths = find_images(data / "pngsuite")
     assert len(paths) == 161
     for path in paths:
@@ -103,17 +103,17 @@ def test_every_kind_of_png(data, tmp_path):
             seen = np.array(picture)[..., None] >> 8 if sixteen else np.array(picture.convert("RGBA"))
             exact_alpha = picture.mode in ("P", "LA", "RGBA")
             transparent = picture.has_transparency_data
-        ours = np.atleast_3d(image.data >> 8 * (image.data.itemsize - 1))
+        ours = np.atleast_3d(image.data[:] >> 8 * (image.data.dtype.itemsize - 1))
         colours = 3 if ours.shape[-1] > 2 else 1
         assert (ours[..., :colours] == seen[..., :3]).all(), path.name
         assert (ours.shape[-1] > colours) == transparent, path.name
         if transparent and exact_alpha:
             np.testing.assert_array_equal(ours[..., -1], seen[..., -1], path.name)
-        saved = write(tmp_path / f"out{suggested_suffix(image)}", image.data * 1.0, image, overwrite=True)
+        saved = write(tmp_path / f"out{suggested_suffix(image)}", image.data[:] * 1.0, image, overwrite=True)
         np.testing.assert_array_equal(read(saved.path).data, image.data, path.name, strict=True)
 
 
-def test_photos_are_upright(data):
+def test_photos_are_upright(data, any_size):
     for path in find_images(data / "exif"):
         with PIL.Image.open(path) as picture:
             np.testing.assert_array_equal(read(path).data, PIL.ImageOps.exif_transpose(picture))

@@ -1,7 +1,5 @@
 """JPEG, BMP and the other everyday formats, through Pillow."""
 
-import json
-import struct
 from typing import Any
 
 import numpy as np
@@ -10,8 +8,9 @@ from PIL import BmpImagePlugin, GifImagePlugin, JpegImagePlugin, PpmImagePlugin,
 from PIL.ExifTags import Base as Tag
 
 from mrfstudio.files.appearance import Conversion, from_ink, through_palette, upright
+from mrfstudio.files.bands import band_rows, gathered
 from mrfstudio.files.image import Carried, Image
-from mrfstudio.files.lazy import BAND_SAMPLES, slabs
+from mrfstudio.files.lazy import Array, Reshaped
 from mrfstudio.files.output import Output
 from mrfstudio.files.record import KEY, apply_record
 from mrfstudio.files.source import ANY_RATIO, Source
@@ -27,7 +26,6 @@ DECODERS: dict[bytes, tuple[Any, int]] = {
     b"P": (PpmImagePlugin.PpmImageFile, 8),
 }
 RECORD_START = KEY.encode() + b"\0"
-LONGEST_SEGMENT = 65_000
 
 
 def read(source: Source) -> Image:
@@ -40,7 +38,7 @@ def read(source: Source) -> Image:
         source.check_claim(count, source.size, ratio)
         source.check_decoded_whole(count * len(picture.getbands()))
         animated = getattr(picture, "is_animated", False)
-        data = _pixels(picture)
+        data = _pixels(source, picture)
     orientation, exif = split_exif(picture.info.get("exif"))
     dpi = tuple(map(float, picture.info.get("dpi", (0, 0))))
     if picture.format == "JPEG" and not picture.info.get("jfif_unit") and dpi == (72, 72):
@@ -60,7 +58,7 @@ def read(source: Source) -> Image:
     )
 
 
-def _pixels(picture: Any) -> np.ndarray:
+def _pixels(source: Source, picture: Any) -> Array:
     """Copied a band at a time: Pillow's own export holds the picture three times over."""
     mode = {"1": "L", "P": "RGBA" if "transparency" in picture.info else "P"}.get(picture.mode, picture.mode)
     convert: Conversion = np.asarray
@@ -70,17 +68,16 @@ def _pixels(picture: Any) -> np.ndarray:
         convert = from_ink(picture.info.get("icc_profile"))
 
     def band(top: int, rows: int) -> np.ndarray:
-        part = picture.crop((0, top, picture.width, min(top + rows, picture.height))).convert(mode)
-        return convert(np.asarray(part).reshape(part.height * part.width, -1)).reshape(
-            part.height, part.width, -1
-        )
+        part = picture.crop((0, top, picture.width, min(top + rows, picture.height)))
+        stored = np.asarray(part if part.mode == mode else part.convert(mode))
+        seen = convert(stored.reshape(part.height * part.width, -1))
+        return seen.reshape((part.height, part.width, -1)[: 2 + (seen.shape[1] > 1)])
 
-    first, rows = band(0, 1), max(1, BAND_SAMPLES // picture.width)
-    # Pillow widens a 16-bit PGM to 32 bits.
-    data = np.empty((picture.height, *first.shape[1:]), np.uint16 if mode == "I" else first.dtype)
-    for top in range(0, picture.height, rows):
-        data[top : top + rows] = band(top, rows)
-    return data[..., 0] if data.shape[2] == 1 else data
+    first = band(0, 1)
+    rows = band_rows(first.size)
+    dtype = np.dtype(np.uint16) if mode == "I" else first.dtype  # Pillow widens a 16-bit PGM to 32 bits.
+    bands = (band(top, rows) for top in range(0, picture.height, rows))
+    return gathered(source, (picture.height, *first.shape[1:]), dtype, bands)
 
 
 def split_exif(block: bytes | None) -> tuple[object, bytes | None]:
@@ -94,33 +91,24 @@ def split_exif(block: bytes | None) -> tuple[object, bytes | None]:
         return orientation, None
 
 
+def picture_pixels(output: Output) -> Array:
+    """As (row, column) or (row, column, sample)."""
+    layout = picture_layout(output.like)
+    shape = [layout.sizes.get(axis, 1) for axis in "YXS"]
+    return Reshaped(output.stored(layout), shape[: 2 + (shape[2] > 1)])
+
+
+def picture_options(output: Output) -> dict[str, Any]:
+    dpi = output.dpi(picture_layout(output.like))
+    return {"dpi": dpi} if dpi and min(dpi) >= 1 and max(dpi) < 2**16 - 1 else {}
+
+
 def write(output: Output) -> tuple[str, ...]:
-    layout, exif = picture_layout(output.like), output.like.carried.exif
-    pixels = output.stored(layout)
-    height, width, samples = (layout.sizes.get(axis, 1) for axis in "YXS")
-    picture = PIL.Image.new("RGB" if samples == 3 else "L", (width, height))
-    top = 0
-    for index in slabs(pixels.shape, max(BAND_SAMPLES, width * samples)):
-        band = pixels[index].reshape(-1, *(width, 3)[: 1 + (samples == 3)])
-        picture.paste(PIL.Image.fromarray(band), (0, top))
-        top += len(band)
-    dpi = output.dpi(layout)
-    options: dict[str, Any] = {"dpi": dpi} if dpi and min(dpi) >= 1 and max(dpi) < 2**16 - 1 else {}
-    if output.name.lower().endswith(".bmp"):
-        (picture.convert("1") if output.one_bit else picture).save(output.path, "BMP", **options)
-        return ("BMP has no place for the recipe, calibration or a colour profile. PNG and TIFF keep them.",)
-    record = json.dumps(output.record(layout)).encode()
-    parts = [
-        RECORD_START + record[at : at + LONGEST_SEGMENT] for at in range(0, len(record), LONGEST_SEGMENT)
-    ]
-    picture.save(
-        output.path,
-        "JPEG",
-        quality=95,
-        subsampling="4:4:4",
-        icc_profile=output.icc(layout),
-        exif=exif if exif and len(exif) <= LONGEST_SEGMENT else b"",
-        extra=b"".join(b"\xff\xfe" + struct.pack(">H", len(part) + 2) + part for part in parts),
-        **options,
-    )
-    return ("JPEG changes the pixels slightly. PNG and TIFF keep them exactly.",)
+    """As BMP."""
+    pixels = picture_pixels(output)
+    picture = PIL.Image.new("RGB" if pixels.ndim == 3 else "L", (pixels.shape[1], len(pixels)))
+    rows = band_rows(pixels.size // len(pixels))
+    for top in range(0, len(pixels), rows):
+        picture.paste(PIL.Image.fromarray(pixels[top : top + rows]), (0, top))
+    (picture.convert("1") if output.one_bit else picture).save(output.path, "BMP", **picture_options(output))
+    return ("BMP has no place for the recipe, calibration or a colour profile. PNG and TIFF keep them.",)

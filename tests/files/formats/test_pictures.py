@@ -96,7 +96,7 @@ def test_one_bit_stays_one_bit_while_the_result_is_two_valued(tmp_path, noise, s
 
 
 @pytest.mark.parametrize("suffix", [".png", ".jpg", ".bmp"])
-def test_half_a_picture_is_refused(tmp_path, noise, cut, suffix):
+def test_half_a_picture_is_refused(tmp_path, noise, cut, any_size, suffix):
     path = tmp_path / f"a{suffix}"
     PIL.Image.fromarray(noise((64, 64))).save(path)
     cut(path, path.stat().st_size * 0.7)
