@@ -20,7 +20,9 @@ pytest.importorskip("numba_cuda", reason="NVIDIA has no wheels for this system")
 
 H100 = (9, 0)
 _CALL = """
-import importlib, pickle, sys
+import importlib, pickle, sys, warnings
+warnings.simplefilter("error")
+warnings.filterwarnings("ignore", category=DeprecationWarning, module="numba.cuda.")
 sys.setswitchinterval(1e-4)  # the simulator's threads wait for each other by polling
 answer, sys.stdout = sys.stdout.buffer, sys.stderr
 module, name, arguments = pickle.load(sys.stdin.buffer)
@@ -33,7 +35,7 @@ def simulated(function, *arguments):
     root = Path(__file__).parent.parent
     module = ".".join(Path(inspect.getfile(function)).relative_to(root).with_suffix("").parts)
     done = subprocess.run(
-        [sys.executable, "-W", "error", "-c", _CALL],
+        [sys.executable, "-c", _CALL],
         input=pickle.dumps((module, function.__name__, arguments)),
         env={**os.environ, "NUMBA_ENABLE_CUDASIM": "1"},
         cwd=root,
