@@ -11,8 +11,6 @@ from mrfstudio.sampling.device import SCRATCH_BYTES
 
 PATCH_SITES = 2300**2
 """The most pixels, times colours and planes, that the patch field takes at once."""
-PATCH_CARD_BYTES = 300
-"""For each of those, on a card."""
 PAIRWISE_BYTES = 900 << 20
 PAIRWISE_MARGIN = 32
 PAIRWISE_PLANES = 4
@@ -64,7 +62,11 @@ def _limits(recipe: Recipe, colours: int, card_bytes: int | None) -> tuple[int, 
     A piece on a card is in the computer's memory too. Half of the card is left for scratch and other programs.
     """
     if recipe.model == "patch":
-        sites = PATCH_SITES if card_bytes is None else min(PATCH_SITES, card_bytes // 2 // PATCH_CARD_BYTES)
+        sites = (
+            PATCH_SITES
+            if card_bytes is None
+            else min(PATCH_SITES, card_bytes // 2 // presets.CARD_BYTES_A_SITE)
+        )
         return sites // colours, presets.preset_named(recipe.preset).planes, presets.MARGIN
     counted = 0
     if recipe.estimate != "map" and MODELS[recipe.model].labels:
