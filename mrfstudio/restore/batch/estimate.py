@@ -1,7 +1,8 @@
-"""How long a batch will take, from trials on a corner of one plain image and of one stack."""
+"""How long a batch will take, from trials on corners of a few plain images and stacks."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from shutil import disk_usage
@@ -9,6 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from mrfstudio.errors import Error
 from mrfstudio.files import Image
 from mrfstudio.restore.batch.contact import comparison
 from mrfstudio.restore.batch.method import Method
@@ -24,6 +26,9 @@ TRIAL_SECONDS = 2.0
 STALL_SECONDS = 0.3
 """A step is far shorter than this, unless a kernel is being compiled."""
 ATTEMPTS = 3
+SURVEYS = 8
+SAVING_SECONDS = 0.015
+"""What any image costs, however small: its file, record and checksums, and its part of a sheet."""
 
 T = TypeVar("T")
 Stopped = Callable[[], bool]
@@ -64,6 +69,22 @@ def _seconds(image: Image, recipe: Recipe, threads: int | None, stopped: Stopped
     return times[-1] - times[0] + left
 
 
+def _starts(sources: list[Source], method: Method, threads: int | None, stopped: Stopped) -> Iterator[float]:
+    """Seconds to measure an image and restore a small corner, which some kinds of noise make many times longer."""
+    began = time.perf_counter()
+    for source in sources[:: -(-len(sources) // SURVEYS) or 1]:
+        if stopped() or time.perf_counter() - began > TRIAL_SECONDS:
+            return
+        # An image that cannot be measured will fail in its turn.
+        with suppress(Error), method.open(source.path, source.series) as image:
+            corner, started = _corner(image, SMALL_SIDE, _depth(source.sizes)), time.perf_counter()
+            planned = plan(image, method.recipe, method.missing, averaged=method.uncertainty)
+            for _ in Job(corner, planned.resolved, threads=threads).steps():
+                if stopped() or time.perf_counter() - started > TRIAL_SECONDS:
+                    return  # It is compiling, or the run is so long that its start does not matter.
+            yield time.perf_counter() - started
+
+
 def seconds_for(sources: Sequence[Source], method: Method, threads: int | None, stopped: Stopped) -> float:
     kinds = [[source for source in sources if bool(_depth(source.sizes)) == deep] for deep in (False, True)]
     return sum(_seconds_for_kind(kind, method, threads, stopped) for kind in kinds if kind and not stopped())
@@ -82,10 +103,13 @@ def _seconds_for_kind(sources: list[Source], method: Method, threads: int | None
             partial(plan, image, method.recipe, method.missing, averaged=method.uncertainty)
         )
     # Saving takes about as long as reading, and a sheet about as long as its pictures.
-    an_image = planning + 2 * reading + 2 * _timed(partial(comparison, large, large.data))[1]
+    an_image = SAVING_SECONDS + 2 * reading + 2 * _timed(partial(comparison, large, large.data))[1]
     _, short, long = (
         _seconds(corner, planned.resolved, threads, stopped) for corner in (small, small, large)
     )
+    alike = [one for one in ordered if one is not source and 0.5 < one.samples / source.samples < 2]
+    starts = _starts(alike, method, threads, stopped) if planning + short < TRIAL_SECONDS else ()
+    an_image += max(float(np.mean([planning + short, *starts])) - short, 0)
     a_sample = max(long - short, 0) / max(large.data.size - small.data.size, 1)
     rows, columns = (small.sizes[axis] for axis in small.plane_axes)
     a_plane = max(short - a_sample * small.data.size, 0) * rows * columns / small.data.size

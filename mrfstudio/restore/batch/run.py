@@ -26,7 +26,7 @@ from mrfstudio.restore.batch.ledger import Item, Ledger
 from mrfstudio.restore.batch.method import Method
 from mrfstudio.restore.batch.report import write_table
 from mrfstudio.restore.batch.runners import HEARTBEAT, Cluster, Here, Threads
-from mrfstudio.restore.batch.sources import examine, search, without_repeats
+from mrfstudio.restore.batch.sources import examine, search, stray_results, without_repeats
 from mrfstudio.restore.batch.task import Task
 from mrfstudio.restore.recipe import Recipe
 
@@ -150,7 +150,12 @@ class Batch:
             sources += yield from self._await(work, Working("listing", done / len(found.files)))
         sources = without_repeats(sources)
         unwanted = {(os.path.realpath(Path(path).expanduser()), series) for path, series in self._leave_out}
-        spared = [*found.left_alone, *(Path(path) for path, _ in unwanted)]
+        strays, notes = stray_results(sources), list(found.notes)
+        if strays:
+            names = ", ".join(sorted(path.name for path in strays)[:3]) + ", …" * (len(strays) > 3)
+            notes.append(f"Left out, as already denoised: {names}")
+        spared = [*found.left_alone, *strays, *(Path(path) for path, _ in unwanted)]
+        sources = [one for one in sources if one.path not in strays]
         sources = [one for one in sources if (os.path.realpath(one.path), one.series) not in unwanted]
         if not sources:
             raise FileError("Every image has been left out of the batch.")
@@ -158,7 +163,7 @@ class Batch:
             raise FileError(sources[0].problem)
         entering = partial(ledger.enter, sources, spared, self._method, self._suffix)
         yield from self._await(entering, Working("checking"))
-        yield Listing(tuple(item.entry for item in ledger.items), tuple(found.notes))
+        yield Listing(tuple(item.entry for item in ledger.items), tuple(notes))
         for item in ledger.items:
             checking = Working("checking", item.index / len(sources))
             if outcome := (yield from self._await(partial(ledger.check, item), checking)):

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +24,8 @@ class Found:
     root: Path
     """The folder that was given, or the one that the file lies in."""
     problem: str = ""
+    named: bool = False
+    """It was given by name, and not found in a folder."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Source:
     suffix: str = ""
     companions: tuple[Path, ...] = ()
     problem: str = ""
+    is_result: bool = False
+    """MRF Studio saved it."""
 
     @property
     def path(self) -> Path:
@@ -64,7 +68,7 @@ def search(inputs: Sequence[Path], output: Path) -> Search:
     files: dict[str, Found] = {}
     left_alone, notes = [], []
     for given in inputs:
-        if not given.is_dir() or is_zarr(given):
+        if named := not given.is_dir() or is_zarr(given):
             root = given.parent.resolve()
             paths = [root / given.name]
         else:
@@ -84,7 +88,8 @@ def search(inputs: Sequence[Path], output: Path) -> Search:
                 paths = [path for path in paths if not path.is_relative_to(output)]
         for path in paths:
             if not _is_result(path, output):
-                files.setdefault(os.path.realpath(path), Found(path, root))
+                known = files.setdefault(os.path.realpath(path), Found(path, root))
+                files[os.path.realpath(path)] = replace(known, named=known.named or named)
     if left_alone:
         notes.append(f"The output folder is not read: {counted(len(left_alone), 'image')} there left out.")
     if not files:
@@ -112,7 +117,7 @@ def examine(found: Found, method: Method, series: int | None) -> list[Source]:
                 suffix = suggested_suffix(image).replace(".png", ".tif" if floats else ".png")
                 facts = {"samples": samples, "disk": disk, "suffix": suffix}
                 facts["sizes"] = tuple((dict.fromkeys(image.plane_axes[::-1], 0) | image.sizes).items())
-                facts["companions"] = image.carried.companions
+                facts |= {"companions": image.carried.companions, "is_result": image.recipe is not None}
         except Exception as error:
             hint = ASK_FOR_PARTIAL * isinstance(error, TruncatedError)
             facts = {"problem": trouble(error) + hint}
@@ -126,6 +131,12 @@ def without_repeats(sources: list[Source]) -> list[Source]:
     for source in sources:
         distinct.setdefault((frozenset(source.files), source.series, source.series_name), source)
     return list(distinct.values())
+
+
+def stray_results(sources: list[Source]) -> set[Path]:
+    """Results that were saved among the images of a folder, and would be denoised a second time."""
+    mixed = {source.found.root for source in sources if not (source.is_result or source.problem)}
+    return {one.path for one in sources if one.is_result and not one.found.named and one.found.root in mixed}
 
 
 def content(files: tuple[Path, ...]) -> str:

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mrfstudio import FileError, read
+from mrfstudio import FileError, denoise, read
 from mrfstudio.restore.batch.names import output_names
 from mrfstudio.restore.batch.sources import Found, Source
 
@@ -55,6 +55,16 @@ def test_results_inside_the_input_folder_are_not_read(raw, run, statuses):
 def test_a_folder_of_results_can_be_an_input_without_its_contact_sheets(raw, out, tmp_path, run):
     run(raw)
     assert names(run(out, tmp_path / "again"), tmp_path / "again") == ["a.tif", "b.tif", "c.tif"]
+
+
+def test_a_result_saved_among_the_images_is_not_denoised_again(raw, out, tmp_path, run, quick, stamps):
+    saved = denoise(raw / "a.tif", recipe=quick).save(raw / "a-denoised.tif").path
+    before, events = stamps(raw), []
+    assert names(run(raw, progress=events.append), out) == ["a.tif", "b.tif", "c.tif"]
+    assert any("already denoised: a-denoised.tif" in note for e in events for note in getattr(e, "notes", ()))
+    assert "a-denoised.tif" in names(run([raw, saved], tmp_path / "named"), tmp_path / "named")
+    run(raw, raw, overwrite=True)
+    assert before.items() < stamps(raw).items()
 
 
 def test_results_beside_their_inputs_are_tagged(raw, run, noisy, stamps, statuses):

@@ -204,4 +204,18 @@ def test_the_estimate_counts_planes_and_pixels_but_not_compiling(tmp_path, noisy
     monkeypatch.setattr(estimate.Job, "steps", steps)
     with closing(Batch(tmp_path / "raw", out, quick).steps()) as events:
         seconds = next(event.seconds for event in events if isinstance(event, Estimate))
-    assert seconds == pytest.approx(21 * 0.01 + 80_000 * 1e-6)
+    assert seconds == pytest.approx(21 * 0.01 + 80_000 * 1e-6 + 2 * estimate.SAVING_SECONDS)
+
+
+def test_the_estimate_averages_the_time_to_measure_several_images(raw, out, quick, monkeypatch):
+    clock, plan = [0.0], estimate.plan
+
+    def slow_plan(image, *arguments, **keywords):
+        clock[0] += {"a": 0.4, "b": 0.01, "c": 0.1}[image.path.stem]
+        return plan(image, *arguments, **keywords)
+
+    monkeypatch.setattr(estimate, "time", SimpleNamespace(perf_counter=lambda: clock[0]))
+    monkeypatch.setattr(estimate, "plan", slow_plan)
+    with closing(Batch(raw, out, quick).steps()) as events:
+        seconds = next(event.seconds for event in events if isinstance(event, Estimate))
+    assert seconds == pytest.approx(0.51 + 3 * estimate.SAVING_SECONDS)
