@@ -17,12 +17,14 @@ from mrfstudio.gui.schedule_plot import SchedulePlot
 from mrfstudio.gui.schedule_table import ScheduleTable
 from mrfstudio.gui.tabs import Bench, Page
 from mrfstudio.gui.trace_plots import AcceptancePlot, EnergyPlot, Thinned
+from mrfstudio.gui.words import number
 from mrfstudio.gui.worker import Report
 from mrfstudio.sampling.schedule import Schedule
 
 HOW = (
     "The temperature T of each sweep: hot explores, cold settles.\n"
     "Drag a knot. Double-click to add one; right-click to delete it.\n"
+    "ICM and gradient ascent use only its length.\n"
     "During a run you can still change the part to the right of the cursor."
 )
 REDRAW_MS = 125
@@ -38,7 +40,7 @@ class Annealing(Page):
         self.hint.setContentsMargins(6, 0, 0, 0)
         self.presets = self._presets()
         self.table_button = icon_button("table", "Type the schedule in a table", self.table.show)
-        title = label("Schedule", "heading")
+        title = label("Temperature", "heading")
         for widget in (title, self.hint):
             widget.setToolTip(HOW)
         undo = tool(bench.commands.undo)
@@ -47,11 +49,13 @@ class Annealing(Page):
             (self.energy.in_card(), 7),
             (self.acceptance.in_card(), 6),
         )
-        self.schedule.name_axes("sweep", "T")
         self.controls = self.ways = Ways(bench.studio)
         self.plots = {"schedule": self.schedule, "energy": self.energy, "acceptance": self.acceptance}
 
         self._traced: Run | None = None
+        self._temperature: float | None = None
+        """Of the latest sweep, during a run."""
+        self._pointed = ""
         self.trace, self._piece, self._done = Thinned(), 0, 0
         self._redraw = QTimer(self, singleShot=True, interval=REDRAW_MS)
         self._redraw.timeout.connect(self._draw_trace)
@@ -109,15 +113,18 @@ class Annealing(Page):
 
     def _show_hint(self, hint: str) -> None:
         document = self._document
+        self._pointed = hint
         if not hint and document.recipe.sampler in DOWNHILL:
-            hint = "only its length counts"
+            hint = "not used"
+        elif not hint and self._temperature is not None:
+            hint = f"T = {number(self._temperature)}"
         elif not hint and document.schedule:
-            hint = f"{document.schedule.sweeps:,} sweeps" + ", auto" * (not document.recipe.schedule)
+            hint = f"{document.schedule.sweeps:,} sweeps"
         self.hint.setText(hint)
 
     def _clear_trace(self) -> None:
         self.trace, self._piece, self._done = Thinned(), 0, 0
-        self._traced = self._document.live
+        self._traced, self._temperature = self._document.live, None
         self._name_acceptance()
         self._draw_trace()
 
@@ -136,19 +143,21 @@ class Annealing(Page):
             if piece != self._piece:
                 self.trace, self._piece = Thinned(), piece
             self.trace.extend(trace)
+            self._temperature = float(trace.temperature[-1])
         self._done = report.progress.sweep
         if not self._redraw.isActive():
             self._redraw.start()
 
     def _on_ended(self) -> None:
-        self._done = 0
+        self._done, self._temperature = 0, None
         self._draw_trace()
 
     def _draw_trace(self) -> None:
         schedule, columns = self._document.schedule, self.trace.columns()
         self.schedule.set_sweeps_done(self._done)
+        self._show_hint(self._pointed)
         for plot in (self.energy, self.acceptance):
-            plot.show_trace(columns, schedule.sweeps if schedule else 100)
+            plot.show_trace(self.trace, schedule.sweeps if schedule else 100)
         self._draw_minimum(columns[1, -1] if columns.size else None)
 
     def _draw_minimum(self, energy: float | None) -> None:

@@ -40,6 +40,7 @@ class MainBar(QToolBar):
         super().__init__("Toolbar", movable=False, iconSize=QSize(18, 18))
         self.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self._document, self._runner, self._commands = studio.document, runner, commands
+        self._studio = studio
         commands.denoise.setIcon(icon("play", "white"))
         self.addActions([commands.open, commands.gallery, commands.save])
         self.addSeparator()
@@ -82,6 +83,7 @@ class MainBar(QToolBar):
 
     def _choose_model(self, name: str) -> None:
         if name != self._chosen_model():
+            self._studio.notify("")  # What was said of the last run is not true of another model.
             self._document.choose_model(name)
 
     def _refresh(self) -> None:
@@ -122,9 +124,21 @@ class ViewBar(QWidget):
         tools = [tool(action) for action in commands.tools.values()]
         zooms = [tool(action) for action in (commands.zoom_out, commands.zoom_in, commands.fit)]
         one = tool(commands.actual_size)
+        self.enlarge = tool(commands.enlarge)
         commands.actual_size.setIconText("1:1")
         self.setLayout(
-            row(*tools, self._painting, self._marked, self.trial, None, self._zoom, *zooms, one, spacing=2)
+            row(
+                *tools,
+                self._painting,
+                self._marked,
+                self.trial,
+                None,
+                self._zoom,
+                *zooms,
+                one,
+                self.enlarge,
+                spacing=2,
+            )
         )
         for action in commands.tools.values():
             action.toggled.connect(self._refresh)

@@ -199,6 +199,17 @@ class Commands(QObject):
         self.show_settings = self.switch("View", "&Settings", "show_settings", "F7")
         self.show_sample = self.switch("View", "&Middle pane", "show_sample", "F8")
         self.show_plots = self.switch("View", "Schedule and &plots", "show_plots", "F9")
+        self.enlarge = add(
+            "&Large pictures",
+            self._enlarge,
+            "Ctrl+E",
+            "enlarge",
+            "Large pictures: give the input and the result all the room",
+        )
+        self.enlarge.setCheckable(True)
+        for switch in (self.show_sample, self.show_plots):
+            switch.toggled.connect(self._show_enlarged)
+        self._show_enlarged()
         menu.addSeparator()
         themes, group = menu.addMenu("&Theme"), QActionGroup(self)
         self.themes = {
@@ -209,6 +220,14 @@ class Commands(QObject):
             action.setCheckable(True)
             action.setChecked(name == theme().choice)
             group.addAction(action)
+
+    def _enlarge(self) -> None:
+        shown = not self.enlarge.isChecked()
+        for switch in (self.show_sample, self.show_plots):
+            switch.setChecked(shown)
+
+    def _show_enlarged(self) -> None:
+        self.enlarge.setChecked(not (self.show_sample.isChecked() or self.show_plots.isChecked()))
 
     def _choose_theme(self, name: str) -> None:
         theme().choose(name)

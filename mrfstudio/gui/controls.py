@@ -7,6 +7,7 @@ from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtGui import QAction, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QButtonGroup,
     QComboBox,
     QFrame,
     QHBoxLayout,
@@ -58,6 +59,13 @@ def button(text: str, clicked: Callable[[], object], tip: str = "", role: str = 
     if role == "link":
         made.setCursor(Qt.CursorShape.PointingHandCursor)
     return made
+
+
+def one_of(owner: QWidget, buttons: Iterable[QPushButton]) -> None:
+    """Make them switches, of which one is on: to begin with, the first."""
+    group = QButtonGroup(owner)
+    for place, switch in enumerate(buttons):
+        group.addButton(having(switch, checkable=True, checked=not place))
 
 
 def tool(action: QAction, text: bool = False) -> QToolButton:

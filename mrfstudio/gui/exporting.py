@@ -36,6 +36,7 @@ class Exporter(QObject):
         super().__init__(studio)
         self._studio, self._document, self._plots = studio, studio.document, plots
         self._filming, self._wording = studio.lane("animation"), studio.lane("methods")
+        self._writing = studio.lane("plot")
         self._filmed.connect(studio.said)
         self._filming.settled.connect(commands.refresh)
         self._refresh = commands.refresh
@@ -66,7 +67,7 @@ class Exporter(QObject):
         for name, plot in self._plots().items():
             if plot.isVisible() and plot.getPlotItem().isVisible():
                 action = QAction(f"The {name} plot…", self)
-                export = partial(ask_and_export, plot, name, studio.prompts, studio.complain)
+                export = partial(ask_and_export, plot, name, studio.prompts, studio.complain, self._writing)
                 action.triggered.connect(lambda _=False, export=export: export())
                 self._plot_actions.append(action)
         self.menu.insertActions(self._divider, self._plot_actions)

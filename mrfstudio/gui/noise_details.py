@@ -42,7 +42,12 @@ class VariancePlot(Plot):
     def __init__(self) -> None:
         super().__init__()
         self.setMinimumSize(330, 220)
-        self.points, self.fit = self.dots(7), self.curve("warm", 2)
+        self.points, self.fit = self.dots(7), self.curve("warm", 2, "in use")
+        self.name_axes("brightness", "variance")
+        self.setToolTip(
+            "Dots far above the line are usually fine detail in the picture, not noise.\n"
+            "A triangle is a dot above the top of the plot."
+        )
         self.recolour()
 
     def recolour(self) -> None:
@@ -55,9 +60,15 @@ class VariancePlot(Plot):
         margin = 0.06 * np.ptp(ends) or noise.sigma or 1
         along = np.linspace(ends.min() - margin, ends.max() + margin, 64)
         fitted = noise.variance(along)
-        self.points.setData(brightness, variance)
         self.fit.setData(along, fitted)
-        top = 1.15 * max(variance.max(initial=0), fitted.max()) or 1
+        # A few dots that hold detail would otherwise flatten the line and all the rest.
+        highest = min(
+            variance.max(initial=0), 3 * max(fitted.max(), np.median(variance) if variance.size else 0)
+        )
+        top = 1.15 * max(highest, fitted.max()) or 1
+        marks = ["t1" if value > top else "o" for value in variance]
+        self.points.setData(brightness, np.minimum(variance, 0.97 * top), symbol=marks, name="measured")
+        self.in_full[self.points] = lambda: (brightness, variance)
         self.view.setRange(xRange=(along[0], along[-1]), yRange=(0, top), padding=0)
 
 
@@ -69,12 +80,15 @@ def _pixels(subject: Subject, at: At, box: Box) -> np.ndarray:
     return np.moveaxis(np.dstack(planes), -1, 0)
 
 
+def _holes(pixels: np.ndarray, box: Box, missing: np.ndarray | None) -> np.ndarray:
+    return ~np.isfinite(pixels) | (missing is not None and missing[box.slices])
+
+
 def _curve(subject: Subject, at: At, box: Box, missing: np.ndarray | None, channel: int) -> Any:
     from mrfstudio.fields.noise.measure import variance_curve
 
-    return variance_curve(
-        _pixels(subject, at, box)[channel], None if missing is None else missing[box.slices]
-    )
+    plane = _pixels(subject, at, box)[channel]
+    return variance_curve(plane, _holes(plane, box, missing))
 
 
 def _measure(subject: Subject, at: At, box: Box, missing: np.ndarray | None) -> tuple[Noise, ...]:
@@ -83,11 +97,8 @@ def _measure(subject: Subject, at: At, box: Box, missing: np.ndarray | None) -> 
     if min(len(box.rows), len(box.columns)) < MIN_SIDE:
         raise ImageError(f"Mark a region of at least {MIN_SIDE} × {MIN_SIDE} pixels.")
     pixels = _pixels(subject, at, box)[:, None]
-    mask = None if missing is None else np.broadcast_to(missing[box.slices], pixels.shape)
     colour, count = subject.image.sizes.get("S", 1) >= 3, len(subject.look.channels)
-    parts = zip(
-        np.split(pixels, count), [None] * count if mask is None else np.split(mask, count), strict=True
-    )
+    parts = zip(np.split(pixels, count), np.split(_holes(pixels, box, missing), count), strict=True)
     return tuple(noise for part, holes in parts for noise in measure(part, holes, colour))
 
 
@@ -116,9 +127,10 @@ class NoiseDetails(QDialog):
         chart = card(self.plot, label("Variance against brightness", "heading"), key, export)
         middle = row(chart, column(self.channel, self.form, None), spacing=14)
         middle.setStretchFactor(chart, 1)
-        buttons = row(self.in_region, self.reset, None, button("Close", self.accept))
+        buttons = row(self.in_region, self.reset, None, close := button("Close", self.accept))
         self.setLayout(column(self.words, middle, self.problem, buttons, spacing=10, margins=(16, 14)))
         self.resize(720, 400)
+        close.setFocus()
         self._document.listen(self.hide)
         self._document.listen(self._measure_lane.cancel)
         self._document.listen(self._refresh, Topic.PLAN, Topic.RECIPE, Topic.PHASE)

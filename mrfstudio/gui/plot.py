@@ -1,8 +1,11 @@
 """A plain plot in the theme's colours, and the card that holds one."""
 
 import math
+from collections.abc import Callable, Sequence
 
+import numpy as np
 import pyqtgraph as pg
+from numpy.typing import ArrayLike
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QColor, QFont, QPen
 from PySide6.QtWidgets import QFrame, QWidget
@@ -10,6 +13,16 @@ from PySide6.QtWidgets import QFrame, QWidget
 from mrfstudio.gui.controls import Line, Part, column, framed, row
 from mrfstudio.gui.theme import Colours, theme
 from mrfstudio.gui.words import compact
+
+
+def evenly(length: int, most: int) -> np.ndarray:
+    """At most that many places in a series, with both its ends."""
+    return np.linspace(0, length - 1, min(length, most)).round().astype(int)
+
+
+def logarithmically(length: int, most: int) -> np.ndarray:
+    """The same for a logarithmic axis, on which a descent's few sweeps show beside an anneal's many."""
+    return np.unique(np.geomspace(1, length, most).round().astype(int)) - 1
 
 
 class Axis(pg.AxisItem):
@@ -62,6 +75,8 @@ class Plot(pg.PlotWidget):
             axis.setZValue(-1)
         self.left.setWidth(self.fontMetrics().horizontalAdvance("0.888 M") + 2)
         self.left.setGrid(255)
+        self.in_full: dict[object, Callable[[], Sequence[ArrayLike]]] = {}
+        """For an item that does not draw its series as it is: gives every x and y, for an exported table."""
         self._inks: list[tuple[pg.PlotCurveItem, str, float]] = []
 
     def name_axes(self, x: str, y: str) -> None:

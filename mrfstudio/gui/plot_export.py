@@ -16,25 +16,38 @@ from PySide6.QtWidgets import QGraphicsView, QToolButton
 from mrfstudio.errors import Error, FileError
 from mrfstudio.files.atomic import replacing
 from mrfstudio.gui.controls import having, icon_button
+from mrfstudio.gui.lanes import Lane
+from mrfstudio.gui.plot import Plot
 from mrfstudio.gui.prompts import Prompts
 from mrfstudio.restore.batch.report import as_text
 
 KINDS: dict[str, tuple[str, ...]] = {"Picture": (".png",), "Drawing": (".svg",), "Numbers": (".csv",)}
+Write = Callable[[Path], object]
 PNG_WIDTH = 1800
 """At least this many pixels, which fill a slide."""
 
 
-def export_plot(plot: pg.PlotWidget, path: Path, *, overwrite: bool = False) -> None:
+def export_plot(plot: Plot, path: Path, *, overwrite: bool = False) -> None:
     """The suffix chooses the format. The table has a row for each point of each visible series."""
-    write = {".png": _write_png, ".svg": _write_svg, ".csv": _write_csv}.get(path.suffix.lower())
-    if write is None:
+    _prepared(plot, path, overwrite)()
+
+
+def _prepared(plot: Plot, path: Path, overwrite: bool) -> Callable[[], None]:
+    """Takes what is needed from the plot. What it returns writes the file, on any thread."""
+    take = {".png": _as_png, ".svg": _as_svg, ".csv": _as_csv}.get(path.suffix.lower())
+    if take is None:
         raise FileError(f"Cannot write {path.name}: a plot is saved as .png, .svg or .csv.")
-    with replacing(path, overwrite=overwrite) as temporary:
-        write(plot, temporary)
+    write = take(plot)
+
+    def save() -> None:
+        with replacing(path, overwrite=overwrite) as temporary:
+            write(temporary)
+
+    return save
 
 
 def export_button(
-    plot: pg.PlotWidget, name: str, prompts: Prompts, failed: Callable[[Exception], object]
+    plot: Plot, name: str, prompts: Prompts, failed: Callable[[Exception], object]
 ) -> QToolButton:
     """A button that asks where, and exports. `name` suggests the file's."""
 
@@ -43,17 +56,19 @@ def export_button(
 
 
 def ask_and_export(
-    plot: pg.PlotWidget, name: str, prompts: Prompts, failed: Callable[[Exception], object]
+    plot: Plot, name: str, prompts: Prompts, failed: Callable[[Exception], object], lane: Lane | None = None
 ) -> None:
+    """A table that may have millions of rows needs a `lane` to be written in."""
     stem = "-".join(re.findall(r"[a-z0-9]+", name.lower())) or "plot"
     if path := prompts.path_to_save("Export the plot", prompts.folder / f"{stem}.png", KINDS):
         try:
-            export_plot(plot, path, overwrite=True)
+            save = _prepared(plot, path, overwrite=True)
+            lane.submit(save, lambda _: None, failed, keep_late=True) if lane else save()
         except Error as error:
             failed(error)
 
 
-def _paint(plot: pg.PlotWidget, device: QPaintDevice) -> None:
+def _paint(plot: Plot, device: QPaintDevice) -> None:
     source = plot.viewport().rect()
     # Dots are otherwise stamped from bitmaps made for the screen.
     dots = [item for item in plot.scene().items() if isinstance(item, pg.ScatterPlotItem)]
@@ -76,7 +91,7 @@ def _paint(plot: pg.PlotWidget, device: QPaintDevice) -> None:
             item.setExportMode(False)
 
 
-def _write_png(plot: pg.PlotWidget, path: Path) -> None:
+def _as_png(plot: Plot) -> Write:
     size = plot.viewport().size()
     scale = max(2, -(-PNG_WIDTH // size.width()))
     picture, encoded = QImage(size * scale, QImage.Format.Format_RGB32), QBuffer()
@@ -84,10 +99,10 @@ def _write_png(plot: pg.PlotWidget, path: Path) -> None:
     picture.fill(plot.backgroundBrush().color())
     _paint(plot, picture)
     picture.save(encoded, "PNG")  # type: ignore[call-overload]
-    path.write_bytes(encoded.data().data())
+    return partial(Path.write_bytes, data=encoded.data().data())
 
 
-def _write_svg(plot: pg.PlotWidget, path: Path) -> None:
+def _as_svg(plot: Plot) -> Write:
     # pyqtgraph's own SVG exporter raises under PySide6 6.12.
     drawing, encoded = QSvgGenerator(), QBuffer()
     drawing.setOutputDevice(encoded)
@@ -97,16 +112,21 @@ def _write_svg(plot: pg.PlotWidget, path: Path) -> None:
     drawing.setTitle(plot.accessibleName() or "Plot")
     drawing.setDescription("Made with MRF Studio")
     _paint(plot, drawing)
-    path.write_bytes(encoded.data().data())
+    return partial(Path.write_bytes, data=encoded.data().data())
 
 
-def _series(plot: pg.PlotWidget) -> Iterator[tuple[str, list[np.ndarray]]]:
+def _series(plot: Plot) -> Iterator[tuple[str, list[np.ndarray]]]:
     """Each one's name, and its x, y and (for an image) values."""
     for item in plot.getPlotItem().getViewBox().allChildren():
         if not item.isVisible():
             continue
-        if isinstance(item, pg.PlotCurveItem | pg.ScatterPlotItem | pg.BarGraphItem):
-            yield item.name() or "", [np.asarray(values, float) for values in item.getData()]
+        if item in plot.in_full:
+            yield item.name() or "", [np.array(values, float, ndmin=1) for values in plot.in_full[item]()]
+        elif isinstance(item, pg.PlotCurveItem | pg.ScatterPlotItem | pg.BarGraphItem):
+            places = zip(
+                (np.array(values, float) for values in item.getData()), (plot.bottom, plot.left), strict=True
+            )
+            yield item.name() or "", [10**values if axis.decades else values for values, axis in places]
         elif isinstance(item, pg.ImageItem) and item.image is not None and item.image.ndim == 2:
             values = item.image if item.axisOrder == "row-major" else item.image.T
             rows, columns = np.indices(values.shape).reshape(2, -1) + 0.5
@@ -115,20 +135,20 @@ def _series(plot: pg.PlotWidget) -> Iterator[tuple[str, list[np.ndarray]]]:
             yield item.objectName(), [x, y, values.ravel()]
 
 
-def _write_csv(plot: pg.PlotWidget, path: Path) -> None:
-    axes = [plot.getPlotItem().getAxis(side) for side in ("bottom", "left")]
+def _as_csv(plot: Plot) -> Write:
     series = [(name, columns) for name, columns in _series(plot) if columns[0].size]
-    titles = ["series", axes[0].labelText or "x", axes[1].labelText or "y", "value"]
+    titles = ["series", plot.bottom.labelText or "x", plot.left.labelText or "y", "value"]
+    return partial(_write_table, titles, series)
+
+
+def _write_table(titles: list[str], series: list[tuple[str, list[np.ndarray]]], path: Path) -> None:
     width = 1 + max((len(columns) for _, columns in series), default=2)
     # Excel needs the mark to read UTF-8.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         table = csv.writer(file)
         table.writerow(map(as_text, titles[:width]))
         for number, (name, columns) in enumerate(series, 1):
-            for place, axis in enumerate(axes):
-                if getattr(axis, "decades", False):
-                    columns[place] = 10 ** columns[place]
             points = np.column_stack(columns)
-            for point in points[np.isfinite(points).all(1)].tolist():
+            for point in points[np.isfinite(points).all(1)]:
                 cells = [as_text(name) or f"series {number}", *(f"{value:.12g}" for value in point)]
                 table.writerow(cells + [""] * (width - len(cells)))

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QDir, QSettings, Qt
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QWidget
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QTreeView, QWidget
 
 from mrfstudio.gui.controls import Part, button, column, having, label, row
 
@@ -81,6 +81,9 @@ class Prompts:
         return self._chosen(dialog)
 
     def _chosen(self, dialog: QFileDialog) -> Path | None:
+        if listing := dialog.findChild(QTreeView):  # Qt's own dialog, which cuts sizes and types short.
+            listing.setColumnWidth(1, dialog.fontMetrics().horizontalAdvance("1,000.00 MiB") + 12)
+            listing.hideColumn(2)
         if not self.run(dialog):
             return None
         path = Path(dialog.selectedFiles()[0])

@@ -8,7 +8,7 @@ from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent
 
 from mrfstudio.gui import schedule_edits as edits
-from mrfstudio.gui.plot import Plot
+from mrfstudio.gui.plot import Plot, evenly
 from mrfstudio.gui.theme import theme
 from mrfstudio.gui.words import number
 from mrfstudio.sampling.schedule import Schedule
@@ -37,7 +37,14 @@ class SchedulePlot(Plot):
         self._held: int | None = None
         self._moved = False
         self._selected: int | None = None
-        self._line, self._cursor, self._knots = self.curve("link", 2), self.curve("warm"), self.dots(10)
+        self._line = self.curve("link", 2, "schedule")
+        self._cursor, self._knots = self.curve("warm"), self.dots(10)
+        self.name_axes("sweep", "T")
+        self.in_full = {
+            self._line: self._every_sweep,
+            self._cursor: lambda: ((), ()),
+            self._knots: lambda: ((), ()),
+        }
         self.recolour()
 
     def recolour(self) -> None:
@@ -87,11 +94,13 @@ class SchedulePlot(Plot):
     def _heights(self, temperatures: np.ndarray) -> np.ndarray:
         return np.where(temperatures > 0, np.log10(np.maximum(temperatures, 1e-300)), self._floor)
 
+    def _every_sweep(self) -> tuple[np.ndarray, np.ndarray]:
+        temperatures = self.schedule.temperatures() if self.schedule else np.empty(0)
+        return np.arange(len(temperatures)) + 1, temperatures
+
     def _draw(self) -> None:
         temperatures = self.schedule.temperatures() if self.schedule else np.empty(0)
-        sweeps = np.unique(
-            np.linspace(0, len(temperatures) - 1, min(len(temperatures), 300)).round().astype(int)
-        )
+        sweeps = evenly(len(temperatures), 300)
         self._line.setData(sweeps + 1, self._heights(temperatures[sweeps]))
         self._draw_knots()
 

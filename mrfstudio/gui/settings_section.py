@@ -1,27 +1,19 @@
 """The two plain controls, strength and quality, and the advanced form."""
 
-import math
 import re
-from functools import partial
 from typing import Any
 
-from PySide6.QtWidgets import QButtonGroup, QCheckBox
+from PySide6.QtWidgets import QCheckBox
 
 from mrfstudio.errors import SettingError
-from mrfstudio.gui.controls import Fold, Section, Slider, button, column, framed, having, label, row
+from mrfstudio.gui.controls import Fold, Section, button, column, framed, having, label, row
 from mrfstudio.gui.document import Topic
 from mrfstudio.gui.forms import Form, options_of
 from mrfstudio.gui.planes import stack_sizes
+from mrfstudio.gui.strength import Strength
 from mrfstudio.gui.studio import Studio
-from mrfstudio.gui.words import number
 from mrfstudio.restore.recipe import Recipe
 
-STEPS_TO_DOUBLE = 20
-QUALITIES = {
-    "fast": "A quick result, for a first look or many files",
-    "balanced": "Nearly the best, in much less time",
-    "best": "The cleanest result, and the slowest",
-}
 ELSEWHERE = ("preset", "strength", "noise", "schedule", "skip", "classes")
 """Settings with controls of their own."""
 
@@ -71,45 +63,22 @@ class SettingsSection(Section):
     def __init__(self, studio: Studio) -> None:
         super().__init__()
         self._studio, self._document = studio, studio.document
-        tip = Recipe.model_fields["strength"].description or ""
-        self.strength = Slider(-2 * STEPS_TO_DOUBLE, 2 * STEPS_TO_DOUBLE, tip, wheel=False)
-        self.strength.setAccessibleName("Strength")
-        self.strength.valueChanged.connect(self._on_strength)
+        self._plain = Strength()
+        self._plain.changed.connect(self._change)
+        self.strength = self._plain.slider
         self.strength.sliderReleased.connect(lambda: self._document.history.end_drag())
-        self.figure = label(role="muted")
-        self.reset = button(
-            "Reset", partial(studio.change, strength=1.0), "Back to the estimated strength", "link"
-        )
-        self.qualities = {}
-        group = QButtonGroup(self)
-        for name, tip in QUALITIES.items():
-            self.qualities[name] = button(
-                name.capitalize(), partial(studio.change, preset=name), tip, "choice"
-            )
-            self.qualities[name].setCheckable(True)
-            group.addButton(self.qualities[name])
-        self._quality = framed(row(*self.qualities.values(), spacing=4))
         self.classes = RecipeForm(studio)
         self.preview = having(QCheckBox("Preview changes"), checked=True)
         self.preview.setToolTip("While you change a setting, show its effect on the part in view")
-        heading = row(label("Strength", "heading"), None, self.reset, self.figure)
-        heading.addStrut(self.reset.sizeHint().height() + 2)
-        self.fill(heading, self.strength, self._quality, self.classes, self.preview)
+        self.fill(self._plain, self.classes, self.preview)
         self._document.listen(self._refresh, Topic.RECIPE, Topic.PLAN, Topic.PHASE)
 
-    def _on_strength(self, position: int) -> None:
-        strength = float(number(2 ** (position / STEPS_TO_DOUBLE)))
-        self._studio.change(dragging=self.strength.isSliderDown(), strength=strength)
+    def _change(self, name: str, value: Any) -> None:
+        self._studio.change(self.strength.isSliderDown(), **{name: value})
 
     def _refresh(self) -> None:
         recipe = self._document.recipe
-        strength = recipe.one("strength") or 1.0
-        self.strength.set_quietly(round(STEPS_TO_DOUBLE * math.log2(strength)))
-        self.figure.setText("as estimated" if recipe.strength == 1 else f"{strength:.2f} ×")
-        self.reset.setVisible(recipe.strength != 1)
-        self._quality.setVisible(recipe.preset in QUALITIES)
-        if recipe.preset in QUALITIES:
-            self.qualities[recipe.preset].setChecked(True)
+        self._plain.set_recipe(recipe)
         self.classes.set_fields(["classes"] * (recipe.model == "potts"))
         self.classes.setVisible(recipe.model == "potts")
         self.classes.refresh()

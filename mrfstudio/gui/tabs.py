@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QBoxLayout, QButtonGroup, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QBoxLayout, QPushButton, QSizePolicy, QWidget
 
 from mrfstudio.gui.commands import Commands
 from mrfstudio.gui.compare.exact import Exact
 from mrfstudio.gui.compare.racing import Racer
 from mrfstudio.gui.compare.shelving import Shelver
-from mrfstudio.gui.controls import button, column, framed, label, literal, row
+from mrfstudio.gui.controls import button, column, framed, label, literal, one_of, row
 from mrfstudio.gui.document import Topic
 from mrfstudio.gui.exporting import Exporter
 from mrfstudio.gui.panes import Panes
@@ -101,6 +101,9 @@ class Page(QWidget):
 
 
 class Tabs(QWidget):
+    turned = Signal()
+    """Another page, which may need another height, shows."""
+
     def __init__(
         self, studio: Studio, runner: Runner, commands: Commands, panes: Panes, centre: QBoxLayout
     ) -> None:
@@ -112,7 +115,6 @@ class Tabs(QWidget):
         self._pages: dict[str, Page] = {}
         self.current = "Schedule"
         self.buttons: dict[str, QPushButton] = {}
-        group = QButtonGroup(self)
         commands.menus["View"].addSeparator()
         for number, (title, (_, tip)) in enumerate(PAGES.items(), 2):
             shown = partial(self.open, title)
@@ -120,8 +122,7 @@ class Tabs(QWidget):
                 "View", title, shown, f"Ctrl+{number}", tip=tip, when=lambda: document.is_open
             )
             self.buttons[title] = button(title, shown, action.toolTip(), "tab")
-            self.buttons[title].setCheckable(True)
-            group.addButton(self.buttons[title])
+        one_of(self, self.buttons.values())
         commands.menus["Run"].addSeparator()
         self.race = commands.add(
             "Run", "&Race the samplers", self.start_race, "Ctrl+R", when=lambda: document.is_idle
@@ -166,6 +167,7 @@ class Tabs(QWidget):
         for page in (before, self.page(title)):
             for part in filter(None, (page.controls, page)):
                 part.setVisible(page is self.page(title))
+        self.turned.emit()
 
     def start_race(self) -> None:
         self.open("Compare")

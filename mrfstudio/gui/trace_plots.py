@@ -1,7 +1,7 @@
 """The energy and the acceptance of every sweep so far."""
 
 import math
-from typing import TYPE_CHECKING
+from functools import partial
 
 import numpy as np
 import pyqtgraph as pg
@@ -12,12 +12,15 @@ from mrfstudio.gui.controls import Line, column, label
 from mrfstudio.gui.plot import Plot, card
 from mrfstudio.gui.theme import theme
 from mrfstudio.gui.words import compact, number
-
-if TYPE_CHECKING:
-    from mrfstudio.sampling.trace import Trace
+from mrfstudio.sampling.trace import Trace
 
 MAX_POINTS = 240
 ENERGIES = {"total": "link", "data": "warm", "prior": "green"}
+
+
+def _rows(trace: Trace, before: int) -> np.ndarray:
+    sweeps = before + np.arange(len(trace)) + 1
+    return np.column_stack([sweeps, trace.energy, trace.data, trace.prior, 100 * trace.acceptance])
 
 
 class Thinned:
@@ -26,19 +29,25 @@ class Thinned:
     def __init__(self) -> None:
         self.sweeps = 0
         self._stride = 1
+        self._parts: list[Trace] = []
         self._kept = self._latest = np.empty((0, 5))
 
-    def extend(self, trace: "Trace") -> None:
-        numbers = self.sweeps + np.arange(len(trace.energy))
-        rows = np.column_stack([numbers + 1, trace.energy, trace.data, trace.prior, 100 * trace.acceptance])
+    def extend(self, trace: Trace) -> None:
+        rows = _rows(trace, self.sweeps)
+        self._parts.append(trace)
         self.sweeps += len(rows)
-        self._kept, self._latest = np.concatenate([self._kept, rows[numbers % self._stride == 0]]), rows[-1:]
+        due = (rows[:, 0] - 1) % self._stride == 0
+        self._kept, self._latest = np.concatenate([self._kept, rows[due]]), rows[-1:]
         while len(self._kept) > MAX_POINTS:
             self._kept, self._stride = self._kept[::2], 2 * self._stride
 
     def columns(self) -> np.ndarray:
         """Sweep, total, data and prior energy, and acceptance in per cent."""
         return np.nan_to_num(np.concatenate([self._kept, self._latest]).T, posinf=0, neginf=0)
+
+    def in_full(self, column: int) -> list[np.ndarray]:
+        """Every sweep's number, and its figure in one of those columns."""
+        return list(_rows(Trace.joined(self._parts), 0).T[[0, column]])
 
 
 class TracePlot(Plot):
@@ -52,17 +61,27 @@ class TracePlot(Plot):
         self.viewport().setLayout(column(self._waiting))
         self.recolour()
 
-    def set_data(self, sweeps: np.ndarray, series: np.ndarray, planned: int) -> None:
+    def set_data(self, trace: Thinned, first: int, planned: int) -> np.ndarray:
+        """Draw the trace's columns from `first` on, one for each curve, and return them."""
+        columns = trace.columns()
+        sweeps, series = columns[0], columns[first : first + len(self.curves)]
+        self.in_full = {curve: partial(trace.in_full, at) for at, curve in enumerate(self.curves, first)}
         self._waiting.setVisible(not series.size)
         self.getPlotItem().setVisible(bool(series.size))
         for curve, values in zip(self.curves, series, strict=True):
             curve.setData(sweeps, values)
         # Moving an axis redraws everything, so the ends move in large steps.
         low, high = (_rounded_out(end) for end in (series.min(initial=0), series.max(initial=0)))
-        ends = (_rounded_out(max(planned, sweeps.max(initial=1))), low, high if high > low else 100)
+        last = sweeps.max(initial=1)
+        ends = (
+            1.1 * planned if last <= 1.1 * planned else _rounded_out(last),
+            low,
+            high if high > low else 100,
+        )
         if ends != self._ends:
             self._ends = ends
             self.view.setRange(xRange=(0, ends[0]), yRange=ends[1:], padding=0)
+        return series
 
 
 def _rounded_out(value: float) -> float:
@@ -94,9 +113,9 @@ class EnergyPlot(TracePlot):
         )
         return card(self, self.title, *self._key.values())
 
-    def show_trace(self, columns: np.ndarray, planned: int) -> None:
-        self.set_data(columns[0], columns[1:4], planned)
-        self.title.setText(f"Energy  {compact(columns[1, -1], 4)}" if columns.size else "Energy")
+    def show_trace(self, trace: Thinned, planned: int) -> None:
+        total = self.set_data(trace, 1, planned)[0]
+        self.title.setText(f"Energy  {compact(total[-1], 4)}" if total.size else "Energy")
 
     def show_minimum(self, energy: float | None, gap: str = "") -> None:
         for item in (self.least, self.gap):
@@ -128,6 +147,6 @@ class AcceptancePlot(TracePlot):
         self.title.setText(title)
         self.title.setToolTip(f"Acceptance in each sweep. {tip}")
 
-    def show_trace(self, columns: np.ndarray, planned: int) -> None:
-        self.set_data(columns[0], columns[4:], planned)
-        self.figure.setText(f"{number(columns[4, -1], 2)} %" if columns.size else "")
+    def show_trace(self, trace: Thinned, planned: int) -> None:
+        (shares,) = self.set_data(trace, 4, planned)
+        self.figure.setText(f"{number(shares[-1], 2)} %" if shares.size else "")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QEvent, QMargins, QSettings, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QMainWindow, QStackedWidget
+from PySide6.QtWidgets import QDialog, QMainWindow, QStackedWidget
 
 from mrfstudio.gui.bars import Banner, MainBar
 from mrfstudio.gui.collector import Collector
@@ -41,6 +41,7 @@ class MainWindow(QMainWindow):
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
         self.studio = studio = Studio(self, settings)
         self.document = studio.document
+        self.document.listen(self._keep_focus, Topic.PHASE)
         self.runner = Runner(studio)
         self.planner = Planner(studio)
         self.saver = Saver(studio, self.runner)
@@ -126,6 +127,11 @@ class MainWindow(QMainWindow):
         self._notices.setContentsMargins(QMargins(8, 8, 8, 0) * int(shown))
         (self.welcome if shown else self.workspace.panes).setFocus()
 
+    def _keep_focus(self) -> None:
+        """Before a run disables the settings, which would hand the keyboard to whichever button comes next."""
+        if self._workspace and self.document.live and self.bar.model.isEnabled():
+            self._workspace.panes.setFocus()
+
     def _show_title(self) -> None:
         self.setWindowTitle(f"{self.document.subject.name.replace('[*]', '[*][*]')}[*] – MRF Studio")
         self.setWindowModified(self.document.unsaved is not None)
@@ -159,7 +165,8 @@ class MainWindow(QMainWindow):
             self._workspace.remember()
         self.studio.settings.sync()
         # A kernel that is compiling cannot be interrupted, so the window goes first.
-        self.hide()
+        for shown in (*self.findChildren(QDialog), self):
+            shown.hide()
         self.learn.close()
         self.queue.close()
         self.runner.close()

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtCore import QByteArray, QEvent, Qt, QTimer
 from PySide6.QtGui import QAction, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QWidget
 
@@ -15,6 +15,7 @@ from mrfstudio.gui.image_section import ImageSection
 from mrfstudio.gui.measure import Measuring
 from mrfstudio.gui.noise_section import NoiseSection
 from mrfstudio.gui.opening import Opener
+from mrfstudio.gui.page_offer import PageOffer
 from mrfstudio.gui.panes import Panes
 from mrfstudio.gui.previewing import Previewer
 from mrfstudio.gui.running import Runner
@@ -24,6 +25,7 @@ from mrfstudio.gui.studio import Studio
 from mrfstudio.gui.tabs import Tabs
 
 Area = Qt.DockWidgetArea
+PLOTS_SHARE = 0.34
 
 
 class Workspace(QMainWindow):
@@ -37,6 +39,7 @@ class Workspace(QMainWindow):
         self._settings = studio.settings
         self.panes = Panes(studio, runner)
         self.previewer = Previewer(studio)
+        PageOffer(studio, runner)
         self.view_bar = ViewBar(studio, commands, self.panes.marks)
         self.stack_bar = StackBar(studio.document)
         self.stack_bar.moved_by_user.connect(runner.stop_following)
@@ -53,7 +56,7 @@ class Workspace(QMainWindow):
         self.sections = column(
             self.image, self.settings, self.noise, self.display, self.advanced, None, spacing=0
         )
-        side = having(
+        self._scroll = side = having(
             QScrollArea(), objectName="sideScroll", widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus
         )
         side.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -64,11 +67,15 @@ class Workspace(QMainWindow):
         self.measuring = Measuring(studio, commands, self)
         self._side = self.add_dock("settings", side, Area.LeftDockWidgetArea, commands.show_settings)
         self._plots = self.add_dock("plots", self.tabs, Area.BottomDockWidgetArea, commands.show_plots)
-        self._sized, self._share, self._scaled_to = False, 0.34, 0
+        self._sized, self._share = False, float(str(self._settings.value("plots_share", PLOTS_SHARE, float)))
 
         self.settings.preview.toggled.connect(self.previewer.set_enabled)
         self.settings.preview.setChecked(bool(self._settings.value("preview", True, bool)))
         self.advanced.fold.heading.setChecked(bool(self._settings.value("advanced", False, bool)))
+        self.advanced.fold.heading.clicked.connect(
+            lambda: QTimer.singleShot(30, self, self._scroll_to_advanced)
+        )
+        self.tabs.turned.connect(lambda: QTimer.singleShot(0, self, self._share_out))
         self.noise.details.region_wanted.connect(commands.tools[Tool.REGION].trigger)
         commands.auto_contrast.triggered.connect(self.display.adjust)
         commands.show_sample.toggled.connect(self.panes.show_sample)
@@ -103,22 +110,31 @@ class Workspace(QMainWindow):
             self.resizeDocks(
                 [self._side], [self._side.minimumSizeHint().width() + 6], Qt.Orientation.Horizontal
             )
-            self.resizeDocks([self._plots], [round(self._share * self.height())], Qt.Orientation.Vertical)
+        self._share_out()
         for dock, was_hidden in hidden.items():
             dock.setHidden(was_hidden)
 
+    def event(self, event: QEvent) -> bool:
+        handled = super().event(event)
+        if handled and event.type() == QEvent.Type.MouseButtonRelease and self._plots.isVisible():
+            self._share = self._plots.height() / self.height()  # A divider has been dragged.
+        return handled
+
     def resizeEvent(self, event: QResizeEvent) -> None:
-        """The plots keep their share of the height."""
-        before, height = event.oldSize().height(), self._plots.height()
         super().resizeEvent(event)
-        if self._sized and before > 0 and self._plots.isVisible():
-            if height != self._scaled_to:  # The user has moved the divider.
-                self._share = height / before
-            self._scaled_to = round(self._share * self.height())
-            self.resizeDocks([self._plots], [self._scaled_to], Qt.Orientation.Vertical)
+        self._share_out()
+
+    def _share_out(self) -> None:
+        """The plots keep their share of the height, except while a page needs more."""
+        if self._sized:
+            self.resizeDocks([self._plots], [round(self._share * self.height())], Qt.Orientation.Vertical)
+
+    def _scroll_to_advanced(self) -> None:
+        self._scroll.verticalScrollBar().setValue(self.advanced.y())
 
     def remember(self) -> None:
         if self._sized:
             self._settings.setValue("layout", self.saveState())
+        self._settings.setValue("plots_share", self._share)
         self._settings.setValue("preview", self.settings.preview.isChecked())
         self._settings.setValue("advanced", self.advanced.fold.heading.isChecked())

@@ -184,9 +184,9 @@ class Graph(Experiment):
         found, (history, stride) = sampler.estimate(), sampler.energy_history()
         tau = diagnose(history, burn_in=0).tau * stride if sampler.tallied else math.nan
         others = (
-            Figure(f"Sweeps averaged, in each of {sampler.chains} chains", found.sweeps),
+            Figure("Sweeps averaged", found.sweeps),
             _acceptance(outcome.trace),
-            Figure("τ of the energy, in sweeps", "frozen" if tau == math.inf else float(f"{tau:.2g}")),
+            Figure("τ, in sweeps", "frozen" if tau == math.inf else float(f"{tau:.2g}")),
         )
         if not sampler.tallied:
             start = self.schedule.final_stage() + default_burn_in(self.schedule)
@@ -246,7 +246,7 @@ class Graph(Experiment):
 
 def _acceptance(trace: Trace) -> Figure:
     recent = trace.acceptance[-max(1, len(trace) // 10) :]
-    return Figure("Nodes changed in a sweep", f"{100 * recent.mean():.2g} %" if len(recent) else math.nan)
+    return Figure("Nodes changed", f"{100 * recent.mean():.2g} %" if len(recent) else math.nan)
 
 
 @lru_cache(4)

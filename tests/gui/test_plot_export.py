@@ -45,6 +45,27 @@ def test_the_table_holds_the_values_and_no_formula(chart, tmp_path):
     ]
 
 
+def test_every_sweep_is_exported_though_few_are_drawn(user, flipped, tmp_path):
+    user.open(flipped)
+    user.document.change(schedule="700@2,300@0.5")
+    trace, tabs = user.denoise().trace, user.space.tabs
+
+    def exported(plot, series):
+        export_plot(plot, tmp_path / "plot.csv", overwrite=True)
+        return np.array([row[1:] for row in table(tmp_path / "plot.csv") if row[0] == series], float).T
+
+    plots, sweeps = tabs.page("Schedule").plots, np.arange(len(trace)) + 1
+    assert len(plots["energy"].curves[0].getData()[0]) < 300
+    assert exported(plots["energy"], "prior") == pytest.approx(np.array([sweeps, trace.prior]))
+    assert exported(plots["acceptance"], "acceptance")[1] == pytest.approx(100 * trace.acceptance)
+    assert exported(plots["schedule"], "schedule")[1].tolist() == [2] * 700 + [0.5] * 300
+    assert len(table(tmp_path / "plot.csv")) == 1001
+    tabs.open("Compare")
+    user.settle()
+    curves = tabs.page("Compare").plots["comparison"]
+    assert exported(curves, "1 Gibbs") == pytest.approx(np.array([sweeps, trace.energy]))
+
+
 def test_an_image_is_a_row_for_each_pixel(qtbot, tmp_path):
     qtbot.addWidget(chart := Chart("Spins"))
     with chart.showing((0, 4), (0, 1)):

@@ -7,7 +7,7 @@ import numpy as np
 
 from mrfstudio.gui.controls import Choice, having
 from mrfstudio.gui.learn.chart import Chart, span
-from mrfstudio.gui.plot import card
+from mrfstudio.gui.plot import card, logarithmically
 
 if TYPE_CHECKING:
     from mrfstudio.sampling.trace import Trace
@@ -22,12 +22,10 @@ QUANTITIES = {
 """Each one's title, and its axis's."""
 
 
-def _thinned(trace: "Trace", quantity: str, against: str) -> tuple[np.ndarray, np.ndarray]:
-    """Evenly along a logarithmic axis, on which a descent's few sweeps show beside an anneal's many."""
-    sweeps = np.unique(np.geomspace(1, len(trace), MAX_POINTS).round().astype(int))
-    values = getattr(trace, "energy" if quantity == "finish" else quantity)[sweeps - 1]
-    across = sweeps if against == "sweeps" else np.maximum(trace.seconds[sweeps - 1], 1e-6)
-    return across, values * (100 if quantity == "acceptance" else 1)
+def _series(trace: "Trace", quantity: str, against: str) -> tuple[np.ndarray, np.ndarray]:
+    values = getattr(trace, "energy" if quantity == "finish" else quantity)
+    across = np.arange(len(trace)) + 1 if against == "sweeps" else np.maximum(trace.seconds, 1e-6)
+    return across, 100 * values if quantity == "acceptance" else values
 
 
 class Curves(Chart):
@@ -42,10 +40,10 @@ class Curves(Chart):
     def draw(self, traces: "Mapping[tuple[str, str], Trace]", least: float | None) -> None:
         """`traces` are by name and colour, and `least` is the true minimum."""
         quantity, against = self.quantity.value(), self.against.value()
-        curves = {key: _thinned(trace, quantity, against) for key, trace in traces.items() if len(trace)}
+        curves = {key: _series(trace, quantity, against) for key, trace in traces.items() if len(trace)}
         energies = quantity in ("energy", "finish")
         floor = [least] if energies and least is not None else []
-        across = np.concatenate([x for x, _ in curves.values()] or [np.array([1, 10])])
+        across = np.concatenate([x[[0, -1]] for x, _ in curves.values()] or [np.array([1, 10])])
         left, right = across.min() / 1.1, max(across.max(), 2 * across.min()) * 1.2
         if quantity == "finish":
             ends = np.array([*(y[-1] for _, y in curves.values()), *floor] or [0])
@@ -60,6 +58,6 @@ class Curves(Chart):
             for (name, colour), (x, y) in curves.items():
                 if energies:
                     self.line(f"_{name}, at rest", [x[-1], right], [y[-1]] * 2, colour, 1, opacity=0.5)
-                self.line(name, x, y, colour, 1.8)
+                self.line(name, x, y, colour, 1.8, drawn=logarithmically(len(x), MAX_POINTS))
             if floor:
                 self.line("true minimum", [left, right], floor * 2, "text", 1.2, exact=True)

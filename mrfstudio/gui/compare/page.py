@@ -4,7 +4,6 @@ from functools import partial
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent
-from PySide6.QtWidgets import QButtonGroup
 
 from mrfstudio.gui.canvas import Tool
 from mrfstudio.gui.compare.curves import Curves
@@ -13,7 +12,7 @@ from mrfstudio.gui.compare.naming import colour_of, name_of, resolved
 from mrfstudio.gui.compare.stage import MOST_PANES, Exhibit, Reference, Stage
 from mrfstudio.gui.compare.table import RunTable
 from mrfstudio.gui.compare.ways import Ways
-from mrfstudio.gui.controls import button, column, framed, icon_button, row
+from mrfstudio.gui.controls import button, column, framed, icon_button, one_of, row
 from mrfstudio.gui.document import Original, Run, Topic
 from mrfstudio.gui.panes import MAX_SCORED
 from mrfstudio.gui.planes import Box, View
@@ -45,11 +44,7 @@ class ComparePage(Page):
         self.race = button("Race", bench.racer.start, "Run each sampler that suits the model (Ctrl+R)")
         self.controls = framed(row(self.ways, self.race, spacing=0))
         self.views = {name: button(name, self.refresh, tip, "tab") for name, tip in VIEWS.items()}
-        group = QButtonGroup(self)
-        for view in self.views.values():
-            view.setCheckable(True)
-            group.addButton(view)
-        self.views["Side by side"].setChecked(True)
+        one_of(self, self.views.values())
         self.solve = button("Find the true minimum", bench.exact.find, "The lowest energy there is", "link")
         self.remove = icon_button("close", "Remove the chosen run from the list", self._remove)
         bar = row(*self.views.values(), None, self.solve, self.remove, spacing=2)
@@ -84,6 +79,7 @@ class ComparePage(Page):
         if document.live is None:
             self._live = []
         if chosen is None:
+            self.table.forget()
             self._take_stage(False)
             if document.live:
                 self.explain("The run will be listed here once it ends.")
@@ -115,7 +111,8 @@ class ComparePage(Page):
             self._take_stage(False)
 
     def _on_image(self) -> None:
-        self._ticked, self._newest, self._errors, self._live = [], 0, {}, []
+        self._ticked, self._newest, self._errors, self._live, self._judged = [], 0, {}, [], None
+        self.table.forget()
         self._scoring.cancel()
         self._take_stage(False)
 

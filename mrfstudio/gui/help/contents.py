@@ -4,8 +4,27 @@ from pathlib import Path
 
 import mrfstudio
 
-FIRST = ("manual", "noise", "files", "batches", "learn")
-"""Those for the window's user. The rest follow by name."""
+ORDER = [
+    "manual",
+    "batches",
+    "error-bars",
+    "noise",
+    "files",
+    "projects",
+    "comparing",
+    "learn",
+    "graphs",
+    "installing",
+    "gpu",
+    "command-line",
+    "python",
+    "models",
+    "patch",
+    "convergence",
+    "benchmarks",
+    "architecture",
+]
+"""From the window's user to the code's. Any others follow by name."""
 
 
 def manual_folder() -> Path:
@@ -17,6 +36,6 @@ def manual_folder() -> Path:
 def manual_pages() -> dict[Path, str]:
     """Each page's title."""
     paths = sorted(
-        manual_folder().glob("*.md"), key=lambda path: ((*FIRST, path.stem).index(path.stem), path)
+        manual_folder().glob("*.md"), key=lambda path: ((*ORDER, path.stem).index(path.stem), path)
     )
     return {path: path.read_text("utf-8").partition("\n")[0].lstrip("# ").replace("`", "") for path in paths}

@@ -15,7 +15,7 @@ from mrfstudio.gui.controls import Choice, Line, button, column, framed, having,
 from mrfstudio.gui.document import Topic
 from mrfstudio.gui.inside.peeking import Peek
 from mrfstudio.gui.learn.chart import Chart, span
-from mrfstudio.gui.plot import card
+from mrfstudio.gui.plot import card, evenly
 from mrfstudio.gui.tabs import Bench, Page
 from mrfstudio.gui.theme import theme
 from mrfstudio.gui.words import number, typed, written
@@ -170,6 +170,8 @@ class ConvergencePage(Page):
         for part in (self.controls, self._form):
             part.setEnabled(document.is_idle and not patches)
         found = run.result.convergence if run and run.result and not document.live else None
+        # Otherwise the same button is in the middle of the page.
+        self.start.setVisible(bool(found or document.live))
         if found is None:
             self._lane.cancel()
         if patches:
@@ -213,7 +215,7 @@ class ConvergencePage(Page):
         series, first = found.series[name], found.first_sweep
         chains, length = series.shape
         self.heat.setText(f"{chains} chains, " * (chains > 1) + f"T = {number(found.temperature)}")
-        kept = np.unique(np.linspace(0, length - 1, MAX_POINTS).astype(int))
+        sweeps, drawn = first + 1 + np.arange(length), evenly(length, MAX_POINTS)
         # The first sweeps from noise are far off, and would flatten the rest.
         settled = series[:, min(found.burn_in_found if self._judged else 0, length // 2) or length // 10 :]
         # Nor may the last digits of a frozen chain be enlarged until they look like movement.
@@ -225,9 +227,7 @@ class ConvergencePage(Page):
                 )
             for chain, values in enumerate(series):
                 colour = COLOURS[chain % len(COLOURS)]
-                self.traces.line(
-                    f"_chain {chain + 1}", first + 1 + kept, values[kept], colour, 1, opacity=0.8
-                )
+                self.traces.line(f"_chain {chain + 1}", sweeps, values, colour, 1, opacity=0.8, drawn=drawn)
             if found.burn_in < length:
                 start = first + found.burn_in
                 self.traces.line(f"averaged after {start:,}", [start] * 2, heights, "text", 1.2, dashed=True)
@@ -262,11 +262,13 @@ class ConvergencePage(Page):
             self._say_for_autocorrelation("It never moves" if own.frozen else "Too few sweeps")
             return
         values = own.autocorrelation
-        lags = np.unique(np.linspace(0, len(values) - 1, MAX_POINTS).astype(int))
+        lags = np.arange(len(values))
         with self.autocorrelation.showing(
             (0, max(lags[-1], 1)), (min(values.min(), 0) - 0.08, 1.05)
         ) as chart:
-            chart.line("_autocorrelation", lags, values[lags], "link", fill=0.2)
+            chart.line(
+                "_autocorrelation", lags, values, "link", fill=0.2, drawn=evenly(len(lags), MAX_POINTS)
+            )
 
     def _say_for_autocorrelation(self, words: str) -> None:
         with self.autocorrelation.showing((0, 20), (-0.08, 1.05)) as chart:

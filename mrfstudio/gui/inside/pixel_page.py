@@ -12,7 +12,7 @@ from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QCheckBox
 
 from mrfstudio.gui import layers
-from mrfstudio.gui.controls import Choice, Line, Slider, button, framed, having, label, row
+from mrfstudio.gui.controls import Choice, Line, Slider, button, framed, having, icon_button, label, row
 from mrfstudio.gui.document import Document, Phase, Topic
 from mrfstudio.gui.inside.conditional_charts import draw_conditional, draw_terms
 from mrfstudio.gui.inside.lines import MODELS_WITH_LINES
@@ -72,28 +72,28 @@ class PixelPage(Page):
         self.component = Choice(tip="Each component of colour has a field of its own")
         self.heat = Line(role="muted", right=True)
         self._invitation = label("click any pixel", "muted")
+        self.temperature = Slider(0, 1, "Try the conditional at another temperature. The run keeps its own.")
+        having(self.temperature, accessibleName="Temperature", fixedWidth=90)
+        self.follow = icon_button("undo", "Back to the run’s temperature", self._follow_the_run)
         self.fill(
             (card(self.neighbourhood, self.place, self._invitation, self.component), 9),
-            (card(self.terms, label("Energy", "heading"), self.total), 10),
-            (card(self.conditional, label("Full conditional", "heading"), self.heat), 10),
+            (card(self.terms, label("Energy", "heading"), self.total), 9),
+            (
+                card(
+                    self.conditional,
+                    label("Full conditional", "heading"),
+                    self.heat,
+                    self.temperature,
+                    self.follow,
+                ),
+                12,
+            ),
         )
         self.make_tall()
         self.plots = {"energy terms": self.terms, "full conditional": self.conditional}
         self.edges = having(QCheckBox("Show edges"), toolTip=layers.CHOICES["lines"].tip)
-        self.temperature = Slider(0, 1, "Try the conditional at another temperature. The run keeps its own.")
-        having(self.temperature, accessibleName="Temperature", fixedWidth=120)
-        self.follow = button("Reset", self._follow_the_run, "Back to the run’s temperature", "link")
         self.update_pixel = having(button("Update this pixel", self._update, UPDATE_TIP), autoRepeat=True)
-        self.controls = framed(
-            row(
-                self.edges,
-                label("  T", "muted"),
-                self.temperature,
-                self.follow,
-                self.update_pixel,
-                margins=(4, 0),
-            )
-        )
+        self.controls = framed(row(self.edges, self.update_pixel, spacing=12, margins=(4, 0)))
 
         self.site: Site | None = None
         self.draws: list[float] = []
@@ -228,7 +228,7 @@ class PixelPage(Page):
         self._invitation.setVisible(not site.components)
         parts = np.round([found.data_energy, sum(near.energy for near in found.neighbours)], 3)
         self.total.setText(f"now {number(parts[0])} + {number(parts[1])} = {number(parts.sum())}")
-        self.heat.setText(f"at T = {number(found.temperature)}")
+        self.heat.setText(f"T = {number(found.temperature)} ")
         draw_terms(self.terms, site)
         draw_conditional(self.conditional, site, self.draws)
         if self._temperature is None:

@@ -142,9 +142,7 @@ class Chart(Plot):
             )
             self.left.setWidth(widest + 14 + self.metrics().height())
         yield self
-        for name in self._items.keys() - self._drawn:
-            self.view.removeItem(gone := self._items.pop(name))
-            gone.deleteLater()
+        self._remove(self._items.keys() - self._drawn)
         self._arrange_key()
 
     def line(
@@ -159,8 +157,12 @@ class Chart(Plot):
         dashed: bool = False,
         fill: float = 0,
         opacity: float = 1,
+        drawn: np.ndarray | slice = slice(None),
     ) -> None:
-        """NaN breaks it. `fill` is the opacity beneath it. An `exact` line is dashed, and can be hidden."""
+        """NaN breaks it. `fill` is the opacity beneath it. An `exact` line is dashed, and can be hidden.
+
+        Of a long series, only the places `drawn` are drawn, and all are exported.
+        """
         if exact and not self.exact_shown:
             return
         pen = QPen(ink(colour, opacity), width * self.magnified, c=Qt.PenCapStyle.FlatCap)
@@ -170,7 +172,8 @@ class Chart(Plot):
         curve = self._item(name, pg.PlotCurveItem, pen if width else (QBrush(ink(colour, 2 * fill)), "s"))
         # Stroking a jagged path as one outline is many times slower, but dashes need it.
         curve.setSegmentedLineMode("off" if exact or dashed else "on")
-        across, up = self._placed(x, y)
+        self.in_full[curve] = lambda: (x, y)
+        across, up = self._placed(*(np.atleast_1d(values)[drawn] for values in (x, y)))
         low, high = self._window[1]
         curve.setData(
             across,
@@ -214,12 +217,12 @@ class Chart(Plot):
         self, name: str, x: ArrayLike, heights: ArrayLike, width: float, colour: str, opacity: float = 0.6
     ) -> None:
         brush = QBrush(ink(colour, opacity))
-        bars = self._item(name, lambda: pg.BarGraphItem(x=[0], height=[0], width=1), (brush, "s"))
+        bars = self._item(name, pg.BarGraphItem, (brush, "s"), x=[0], height=[0], width=1)
         bars.setOpts(x=x, height=heights, width=width, brush=brush, pen=pg.mkPen(None), name=name.lstrip("_"))
 
     def image(self, name: str, values: np.ndarray, x: Span, y: Span, low: QColor, high: QColor) -> None:
         """Values from 0 to 1, with row 0 at the bottom."""
-        image = self._item(f"_{name}", lambda: pg.ImageItem(axisOrder="row-major"))
+        image = self._item(f"_{name}", pg.ImageItem, axisOrder="row-major")
         image.setObjectName(name)
         shades = np.linspace(low.getRgb(), high.getRgb(), 256).astype(np.uint8)  # type: ignore[call-overload]
         image.setImage(values, levels=(0, 1), lut=shades)
@@ -268,9 +271,16 @@ class Chart(Plot):
     def handle_position(self, name: str) -> QPointF:
         return self.position_of(*self._handles[name][:2])
 
-    def _item(self, name: str, make: Callable[[], Any], swatch: Swatch | None = None) -> Any:
-        if name not in self._items:
-            self._items[name] = make()
+    def _remove(self, names: set[str]) -> None:
+        for name in names & self._items.keys():
+            self.view.removeItem(gone := self._items.pop(name))
+            self.in_full.pop(gone, None)
+            gone.deleteLater()
+
+    def _item(self, name: str, kind: type, swatch: Swatch | None = None, **first: Any) -> Any:
+        if type(self._items.get(name)) is not kind:  # What was drawn as a line may now be bars.
+            self._remove({name})
+            self._items[name] = kind(**first)
             self.view.addItem(self._items[name], ignoreBounds=True)
         self._items[name].setZValue(len(self._drawn))
         self._drawn.append(name)

@@ -24,7 +24,7 @@ class Figures(QFrame):
     def set_outcome(self, outcome: Outcome, exact_shown: bool) -> None:
         figures = [f for f in outcome.figures() if exact_shown or f.estimate is not None]
         while len(self._tiles) < len(figures):
-            parts = [label(role=role, wrap=True) for role in ("muted", "heading", "exact")]
+            parts = [label(role=role, wrap=role == "muted") for role in ("muted", "heading", "exact")]
             self._tiles.append((tile := framed(column(*parts, None, spacing=1)), parts))
             self._row.addWidget(tile, 1)
         for place, (tile, parts) in enumerate(self._tiles):

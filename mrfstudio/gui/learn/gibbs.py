@@ -65,8 +65,8 @@ class GibbsPage(Page[Gibbs, Moves]):
         with self.trace.showing((first, first + max(len(series), 20)), (-reach, reach)) as chart:
             burn_in = min(diagnosis.burn_in, len(outcome.series))
             chart.band("burn-in", 0, burn_in, "warm")
-            values = np.append(outcome.series[first - 1] if first else outcome.path[0, 0], series)
-            chart.line("_x", first + np.arange(len(values)), values, "link", 1.2)
+            values, drawn = np.append(outcome.path[0, 0], outcome.series), slice(first, first + TRACED + 1)
+            chart.line("_x", np.arange(len(values)), values, "link", 1.2, drawn=drawn)
 
         measured = diagnosis.autocorrelation[:2000]
         lags = np.arange(max(len(measured), 21))

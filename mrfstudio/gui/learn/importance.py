@@ -8,6 +8,7 @@ import numpy as np
 from mrfstudio.gui.controls import Part, button, row
 from mrfstudio.gui.learn.chart import Chart, span
 from mrfstudio.gui.learn.density_page import DensityPage, place
+from mrfstudio.gui.plot import logarithmically
 from mrfstudio.lab.importance import SMALL_RUNS, Importance, Lesson, Weighted
 
 LESSONS: dict[Lesson, tuple[str, str]] = {
@@ -83,16 +84,16 @@ class ImportancePage(DensityPage[Importance, Weighted]):
             chart.line("_stems", x[shown].repeat(3), stems, "warm", 1, opacity=0.35)
             chart.points("draws in the event" if tail else "_weights", x[shown], weights[shown], "warm", 4.5)
 
-        counts = np.unique(np.geomspace(1, len(x), 300).round().astype(int))
-        plain, normalised = (estimates[counts - 1] for estimates in outcome.running())
-        late = counts >= min(10, len(x) / 10)
+        counts, drawn = np.arange(len(x)) + 1, logarithmically(len(x), 300)
+        plain, normalised = outcome.running()
+        late = drawn[counts[drawn] >= min(10, len(x) / 10)]
         # Self-normalising is of no use for a rare event, and would squash what is.
         wild = tail and not (normalised[late] < 5 * outcome.plain[0]).all()
         exact = [outcome.exact] * self.exact_shown
         heights = span(plain[late], [] if wild else normalised[late], exact, room=0.25)
         with self.running.showing((1, max(len(x), 10)), heights) as chart:
-            chart.line("plain", counts, plain, "link")
-            chart.line("self-normalised" + " ↑" * wild, counts, normalised, "danger")
+            chart.line("plain", counts, plain, "link", drawn=drawn)
+            chart.line("self-normalised" + " ↑" * wild, counts, normalised, "danger", drawn=drawn)
             chart.line("exact", [1, max(len(x), 10)], [outcome.exact] * 2, "green", exact=True)
 
         means = outcome.small_plain[:, 0], outcome.small_normalised[:, 0]

@@ -132,6 +132,8 @@ class IsingPage(Page[Ising, Magnet]):
         first = max(len(series) - TRACED, 0)
         with self.trace.showing((first, first + TRACED), (0, 1.05)) as chart:
             chart.band("burn-in", 0, diagnosis.burn_in, "warm")
-            chart.line("_magnetisation", np.arange(first, len(series)) + 1, series[first:], "link", 1.3)
+            chart.line(
+                "_magnetisation", np.arange(len(series)) + 1, series, "link", 1.3, drawn=slice(first, None)
+            )
             exact = onsager.magnetisation([outcome.temperature] * 2)
             chart.line("Onsager", [first, first + TRACED], exact, "green", exact=True)

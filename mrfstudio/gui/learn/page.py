@@ -73,8 +73,8 @@ class Page(QWidget, Generic[E, O]):
         self._cards: list[QFrame] = []
         self._strips: list[QFrame] = []
         self._slow = QTimer(self, interval=400, singleShot=True)
-        self.working = label(role="muted")
-        self._slow.timeout.connect(lambda: self.working.setText("Working…" * lane.busy))
+        self.working = label(role="muted", wrap=True)
+        self._slow.timeout.connect(self._say_working)
         self.build()
         theme().changed.connect(self.redraw)
 
@@ -162,15 +162,15 @@ class Page(QWidget, Generic[E, O]):
         self.player = Player(advance, lambda: self.turn(name, least), lambda: self.lane.busy)
         return self.player
 
-    def card(self, chart: Chart, *extras: Part) -> QFrame:
-        """A chart under its title, with its export button."""
+    def card(self, chart: Chart, *extras: Part, heading: QWidget | None = None) -> QFrame:
+        """A chart under its title or another `heading`, with its export button."""
         title = chart.accessibleName()
         export = export_button(chart, title, self.prompts, self.complain)
         alone = icon_button("fit", "Show this plot alone, or all again", lambda: self._show_alone(card))
         alone.setCheckable(True)
-        heading = having(Line(title, "heading"), toolTip=title)
-        bar = row(heading, *extras, alone, export, spacing=2, margins=(6, 0))
-        bar.setStretch(0, 1)
+        left: list[Part] = [heading, None] if heading else [having(Line(title, "heading"), toolTip=title)]
+        bar = row(*left, *extras, alone, export, spacing=2, margins=(6, 0))
+        bar.setStretch(len(left) - 1, 1)
         parts = column(bar, chart, spacing=0, margins=(4, 3))
         parts.setStretch(1, 1)
         self._cards.append(card := framed(parts, "card"))
@@ -211,6 +211,10 @@ class Page(QWidget, Generic[E, O]):
         self._slow.start()
         # Late answers are kept, so that the plots follow a drag.
         self.lane.submit(partial(self.compute, experiment), self._receive, self.complain, keep_late=True)
+
+    def _say_working(self) -> None:
+        words = "Working…" if self.outcome else "Getting ready. This is slow only the first time…"
+        self.working.setText(words * self.lane.busy)
 
     def complain(self, error: Exception) -> None:
         self.problem.say(explain(error))

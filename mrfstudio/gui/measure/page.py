@@ -98,8 +98,10 @@ class MeasurePage(Page):
 
     def _show_note(self) -> None:
         document, notes = self.document, []
-        if (run := document.whole_run) and (document.shown is not run or not document.is_current(run)):
+        if (run := document.whole_run) and not document.is_current(run):
             notes.append(f"These figures are of run {run.number}, not of the present settings.")
+        elif run and document.shown is not run:
+            notes.append(f"These figures are of run {run.number}, not of the trial on view.")
         for shape in self._drawing.shapes:
             reading = self._readings.of(shape)
             own = [reading.problem, *(note for one in reading.measurements for note in one.notes)]

@@ -1,6 +1,5 @@
 """The queue's side panel: where the results go, and what is done to every image."""
 
-import math
 import os
 from collections.abc import Sequence
 from functools import partial
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QDir, Qt, Signal
-from PySide6.QtWidgets import QButtonGroup, QCheckBox, QLineEdit, QPushButton, QScrollArea
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QScrollArea
 
 from mrfstudio.errors import SettingError
 from mrfstudio.files import WRITE_SUFFIXES
@@ -19,20 +18,19 @@ from mrfstudio.gui.controls import (
     Fold,
     Line,
     Section,
-    Slider,
     button,
     column,
     framed,
     having,
     label,
+    one_of,
     row,
 )
 from mrfstudio.gui.document import Topic
 from mrfstudio.gui.prompts import Prompts
 from mrfstudio.gui.queue.wording import PARTIAL, REPLACE, other_settings
-from mrfstudio.gui.settings_section import QUALITIES, STEPS_TO_DOUBLE
+from mrfstudio.gui.strength import Strength
 from mrfstudio.gui.studio import Studio
-from mrfstudio.gui.words import number
 from mrfstudio.restore.recipe import Recipe
 
 FORMATS = {
@@ -58,12 +56,6 @@ def suggested_folder(inputs: Sequence[Path]) -> Path:
     if os.access(first.parent, os.W_OK):
         return first.parent / (f"{named.name}-denoised" if whole else "denoised")
     return Path(QDir.homePath()) / f"{named.name or 'images'}-denoised"
-
-
-def _switches(group: QButtonGroup, *buttons: QPushButton) -> None:
-    for one in buttons:
-        one.setCheckable(True)
-        group.addButton(one)
 
 
 class Options(QScrollArea):
@@ -108,33 +100,23 @@ class Options(QScrollArea):
         )
 
     def _fill_settings(self, section: Section) -> None:
-        tip = Recipe.model_fields["strength"].description or ""
-        self.strength = Slider(-2 * STEPS_TO_DOUBLE, 2 * STEPS_TO_DOUBLE, tip, wheel=False)
-        self.strength.setAccessibleName("Strength")
-        self.strength.valueChanged.connect(
-            lambda position: self._change(strength=float(number(2 ** (position / STEPS_TO_DOUBLE))))
-        )
-        self.qualities = {
-            name: button(name.capitalize(), partial(self._change, preset=name), tip, "choice")
-            for name, tip in QUALITIES.items()
-        }
-        _switches(QButtonGroup(self), *self.qualities.values())
-        self._quality = framed(row(*self.qualities.values(), spacing=4))
-        self._figure, self.others = label(role="muted"), label(wrap=True)
+        self._plain = Strength()
+        self._plain.changed.connect(lambda name, value: self.set_recipe(self.recipe.replace(**{name: value})))
+        self.strength, self.others = self._plain.slider, label(wrap=True)
         self.take = button("Use the open image’s settings", self.take_settings, role="link")
         self.load = button("Load a recipe…", self._ask_recipe, "Or the settings in a saved result", "link")
-        self.reset = button("Reset", partial(self.set_recipe, Recipe()), "Make everything automatic", "link")
+        self.reset = button(
+            "Reset all", partial(self.set_recipe, Recipe()), "Make everything automatic", "link"
+        )
         links = column(row(self.take, None), row(self.load, None, self.reset), spacing=1)
-        heading = row(label("Strength", "heading"), None, self._figure)
-        section.fill(heading, self.strength, self._quality, self.others, links)
+        section.fill(self._plain, self.others, links)
 
     def _fill_noise(self, section: Section) -> None:
         self.noise = {
             shared: button(title, self._on_noise, role="choice")
             for shared, (title, _) in NOISE_FOR_ALL.items()
         }
-        _switches(QButtonGroup(self), *self.noise.values())
-        self.noise[False].setChecked(True)
+        one_of(self, self.noise.values())
         self._noise_means = label(NOISE_FOR_ALL[False][1], "muted", wrap=True)
         section.fill(
             label("Measure the noise", "heading"), row(*self.noise.values(), spacing=4), self._noise_means
@@ -241,18 +223,10 @@ class Options(QScrollArea):
         if path := self._prompts.path_to_open("Load a recipe", "Recipes and saved results", suffixes):
             self.load_recipe(path)
 
-    def _change(self, **settings: Any) -> None:
-        self.set_recipe(self.recipe.replace(**settings))
-
     def _show_recipe(self) -> None:
         recipe, document = self.recipe, self._studio.document
-        strength = recipe.one("strength") or 1.0
-        self.strength.set_quietly(round(STEPS_TO_DOUBLE * math.log2(strength)))
-        self._figure.setText("as estimated" if recipe.strength == 1 else f"{strength:.2f} ×")
-        self._quality.setVisible(recipe.preset in QUALITIES)
-        if recipe.preset in QUALITIES:
-            self.qualities[recipe.preset].setChecked(True)
+        self._plain.set_recipe(recipe)
         self.others.setText(other_settings(recipe))
         self.others.setVisible(bool(self.others.text()))
         self.take.setVisible(document.is_open and document.recipe != recipe)
-        self.reset.setVisible(recipe != Recipe())
+        self.reset.setVisible(bool(self.others.text()))

@@ -1,9 +1,12 @@
+import csv
+
 import numpy as np
 import PIL.Image
 import pytest
 import tifffile
 
 from mrfstudio.fields import degrade
+from mrfstudio.gui.plot_export import export_plot
 from mrfstudio.restore.inspection import EDITED
 
 
@@ -115,11 +118,20 @@ def test_chains_are_run_and_judged_at_one_temperature(user, grainy):
 
 def test_a_frozen_chain_is_called_frozen(user, flipped):
     page = open_at(user, flipped, "Convergence", alpha=1.2, beta=1.4)
-    user.click(page.start)
+    assert not page.start.isVisible()
+    user.click(page.remedy)
     user.finish()
     user.type(page.fields["temperature"], "0.001")
     user.finish()
     assert page.verdict.text().startswith("Frozen")
+
+
+def test_a_long_chain_is_exported_whole(user, flipped, tmp_path):
+    page = open_at(user, flipped, "Convergence", estimate="mean", schedule="constant:1,900")
+    energies = user.denoise().convergence.series["Energy"][0]
+    export_plot(page.traces, tmp_path / "traces.csv")
+    rows = csv.reader((tmp_path / "traces.csv").read_text("utf-8-sig").splitlines())
+    assert [float(row[2]) for row in rows if row[0] == "chain 1"] == pytest.approx(energies)
 
 
 @pytest.mark.parametrize("title", ["Compare", "Look inside", "Convergence"])
@@ -127,6 +139,8 @@ def test_no_page_widens_the_window_or_outlives_its_image(user, flipped, grainy, 
     open_at(user, flipped, title, estimate="mean", schedule="constant:1,30")
     user.denoise()
     assert user.window.width() == 1280
+    controls = user.space.tabs.page(title).controls
+    assert controls.width() >= controls.minimumSizeHint().width()
     user.open(grainy, "Don’t save")
     assert (user.space.tabs.current, user.panes.isVisible(), user.panes.marks.site) == (
         "Schedule",

@@ -70,6 +70,14 @@ def drawer(learner):
     return Drawer(learner)
 
 
+def test_acceptance_is_plotted_and_exported_for_every_sweep(drawer, tmp_path):
+    drawer.choose(drawer.page.trace.quantity, "Nodes changed")
+    export_plot(drawer.page.trace, tmp_path / "plot.csv")
+    shares = np.loadtxt(tmp_path / "plot.csv", delimiter=",", skiprows=1, usecols=2, encoding="utf-8-sig")
+    assert len(shares) == 1000
+    assert shares == pytest.approx(100 * drawer.page.outcome.trace.acceptance)
+
+
 def test_a_field_is_drawn_filled_in_and_observed(drawer):
     page = drawer.page
     drawer.triangle("Empty, undirected")

@@ -8,19 +8,29 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QButtonGroup, QPushButton, QStackedWidget
+from PySide6.QtWidgets import QPushButton, QStackedWidget
 
 from mrfstudio.errors import Error
 from mrfstudio.fields.graph.directed import marriages
 from mrfstudio.files.graph import GRAPH_SUFFIXES, evidence_beside, read_graph, write_uai
-from mrfstudio.gui.controls import Choice, Part, button, column, framed, having, icon_button, label, row
+from mrfstudio.gui.controls import (
+    Choice,
+    Part,
+    button,
+    column,
+    framed,
+    icon_button,
+    label,
+    one_of,
+    row,
+)
 from mrfstudio.gui.learn.chart import Chart
 from mrfstudio.gui.learn.graph.canvas import TOOLS, Canvas
 from mrfstudio.gui.learn.graph.joint_panel import JointPanel
 from mrfstudio.gui.learn.graph.node_form import NodeForm
 from mrfstudio.gui.learn.graph.panels import CliquePanel, Edit, MarginalPanel, NodePanel
 from mrfstudio.gui.learn.graph.picture import Picture
-from mrfstudio.gui.learn.graph.plots import ScheduleEditor, draw_energy, draw_marginals
+from mrfstudio.gui.learn.graph.plots import ScheduleEditor, TraceChart, draw_marginals
 from mrfstudio.gui.learn.page import Page
 from mrfstudio.gui.learn.player import FRAME, Player
 from mrfstudio.gui.plot_export import export_button
@@ -70,13 +80,8 @@ class GraphPage(Page[Graph, GraphOutcome]):
         self.fill([self._model_controls(), self._node_controls(), self._sampling_controls()], body)
 
     def _switches(self, tips: dict[str, str]) -> dict[str, QPushButton]:
-        group = QButtonGroup(self)
-        made: dict[str, QPushButton] = {}
-        for name, tip in tips.items():
-            made[name] = having(
-                button(name, self._show_drawing, tip, "choice"), checkable=True, checked=not made
-            )
-            group.addButton(made[name])
+        made = {name: button(name, self._show_drawing, tip, "choice") for name, tip in tips.items()}
+        one_of(self, made.values())
         return made
 
     def _graph_and_tables(self) -> list[Part]:
@@ -107,13 +112,13 @@ class GraphPage(Page[Graph, GraphOutcome]):
     def _plots(self) -> list[Part]:
         self.schedule = ScheduleEditor(self)
         self.schedule.chosen.connect(lambda schedule: self.change(schedule=schedule))
-        self.energy, self.bars = Chart("Energy by sweep", y="−Σ h"), Chart("Marginal", y="probability")
-        self.energy.bottom.whole = True
+        self.trace, self.bars = TraceChart(), Chart("Marginal", y="probability")
+        self.trace.quantity.chosen.connect(self._draw_answers)
         schedule = self.schedule.in_card(
             export_button(self.schedule, "Schedule", self.prompts, self.complain)
         )
         self._cards.append(schedule)
-        return [schedule, self.card(self.energy), self.card(self.bars)]
+        return [schedule, self.card(self.trace, heading=self.trace.quantity), self.card(self.bars)]
 
     def _model_controls(self) -> list[Part]:
         self.example = Choice(
@@ -330,7 +335,7 @@ class GraphPage(Page[Graph, GraphOutcome]):
             self.joint.show_joint(drawing, self.exact_shown)
         self._draw_answers()
 
-    def _draw_answers(self) -> None:
+    def _draw_answers(self, *_: object) -> None:
         drawing, view = self.experiment.drawing, self._tables.currentWidget()
         # While a new answer is on its way the last one stays, so that nothing flickers.
         outcome = self.outcome if self.outcome and not self._failed else GraphOutcome(drawing.field)
@@ -347,6 +352,6 @@ class GraphPage(Page[Graph, GraphOutcome]):
         self.canvas.set_picture(picture)
         self.marginals.show_outcome(outcome, self.exact_shown)
         self.figures.set_outcome(outcome, self.exact_shown)
-        draw_energy(self.energy, outcome, self.experiment.schedule.sweeps)
+        self.trace.draw(outcome, self.experiment.schedule.sweeps)
         if fitting:
             draw_marginals(self.bars, outcome, self.node)

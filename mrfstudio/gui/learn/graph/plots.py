@@ -6,12 +6,11 @@ from PySide6.QtGui import QFontMetrics
 from PySide6.QtWidgets import QApplication, QFrame, QWidget
 
 from mrfstudio.gui.annealing import HOW
-from mrfstudio.gui.controls import Line, Part, having, icon_button
+from mrfstudio.gui.controls import Choice, Line, Part, having, icon_button
 from mrfstudio.gui.learn.chart import Chart, span
-from mrfstudio.gui.plot import card
+from mrfstudio.gui.plot import card, evenly
 from mrfstudio.gui.schedule_plot import SchedulePlot
 from mrfstudio.gui.schedule_table import ScheduleTable
-from mrfstudio.gui.trace_plots import Thinned
 from mrfstudio.lab.graph import GraphOutcome
 from mrfstudio.sampling.schedule import Schedule
 
@@ -49,22 +48,36 @@ class ScheduleEditor(SchedulePlot):
         self.bottom.setHeight(QFontMetrics(font).height() + 8)
 
 
-def draw_energy(chart: Chart, outcome: GraphOutcome, planned: int) -> None:
-    thinned = Thinned()
-    thinned.extend(outcome.trace)
-    sweeps, energies = thinned.columns()[:2]
-    # A chain that starts in an impossible state has no finite energy until it leaves.
-    highest = -sum(clique.h[np.isfinite(clique.h)].min(initial=0) for clique in outcome.field.cliques)
-    energies = np.where(energies <= highest + 1, energies, np.nan)
-    lowest = [outcome.truth.lowest] if outcome.truth and chart.exact_shown and len(sweeps) else []
-    # Part of the way, the axis grows with the run, so that single sweeps can be seen.
-    room = min(planned, 20 * 4 ** (len(outcome.trace) // 20).bit_length())
-    across = (0, 1.06 * max(room, len(outcome.trace)))
-    with chart.showing(across, span(energies, lowest)):
-        if len(sweeps):
-            chart.line("sample", sweeps, energies, "link", 1.2)
-        if lowest:
-            chart.line("lowest", across, lowest * 2, "green", exact=True)
+class TraceChart(Chart):
+    """The energy or the acceptance of every sweep."""
+
+    def __init__(self) -> None:
+        super().__init__("By sweep")
+        self.bottom.whole = True
+        self.quantity = Choice([("energy", "Energy"), ("acceptance", "Nodes changed")], "What to plot")
+        self.quantity.setProperty("role", "heading")
+
+    def draw(self, outcome: GraphOutcome, planned: int) -> None:
+        trace, lowest = outcome.trace, []
+        if self.quantity.value() == "energy":
+            # A chain that starts in an impossible state has no finite energy until it leaves.
+            highest = -sum(clique.h[np.isfinite(clique.h)].min(initial=0) for clique in outcome.field.cliques)
+            name, unit, values = "sample", "−Σ h", np.where(trace.energy <= highest + 1, trace.energy, np.nan)
+            lowest = [outcome.truth.lowest] if outcome.truth and self.exact_shown and len(trace) else []
+            heights = span(values, lowest)
+        else:
+            name, unit, values = "acceptance", "per cent", 100 * trace.acceptance
+            heights = 0, 1.1 * values.max(initial=0) or 100
+        self.set_titles("", unit)
+        self.name_axes("sweep", unit)
+        # Part of the way, the axis grows with the run, so that single sweeps can be seen.
+        room = min(planned, 20 * 4 ** (len(trace) // 20).bit_length())
+        across = (0, 1.06 * max(room, len(trace)))
+        with self.showing(across, heights):
+            if len(trace):
+                self.line(name, np.arange(len(trace)) + 1, values, "link", 1.2, drawn=evenly(len(trace), 240))
+            if lowest:
+                self.line("lowest", across, lowest * 2, "green", exact=True)
 
 
 def draw_marginals(chart: Chart, outcome: GraphOutcome, node: int | None) -> None:

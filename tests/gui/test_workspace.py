@@ -1,0 +1,79 @@
+"""What the window does unasked: its offers, its layout and the keyboard's focus."""
+
+import numpy as np
+import PIL.Image
+import pytest
+from PySide6.QtCore import QEvent, QPointF
+from PySide6.QtWidgets import QApplication
+
+from mrfstudio.gui.page_offer import OFFER
+from mrfstudio.restore.gallery import SAMPLES
+
+
+@pytest.fixture
+def scan(tmp_path):
+    page = next(sample for sample in SAMPLES if sample.title == "Scanned page").draw().noisy
+    PIL.Image.fromarray(page.data[...]).save(tmp_path / "scan.png")
+    return tmp_path / "scan.png"
+
+
+def test_a_page_is_offered_black_and_white_and_nothing_else_is(user, scan, grainy):
+    user.open(grainy)
+    assert user.notice == ""
+    user.open(scan)
+    assert user.notice == OFFER
+    user.denoise()
+    assert user.notice == OFFER
+    user.click(user.window.banner.offer)
+    assert np.unique(user.finish().image).tolist() == [0, 255]
+    assert user.notice == ""
+
+
+def test_large_pictures_take_the_room_and_give_it_back(user, grainy):
+    user.open(grainy)
+    pane, enlarge = user.panes.input, user.space.view_bar.enlarge
+    before = pane.size()
+    user.click(enlarge)
+    user.wait(lambda: pane.width() > 1.4 * before.width() and pane.height() > 1.4 * before.height())
+    user.click(enlarge)
+    user.wait(lambda: pane.size() == before)
+    user.click(enlarge)
+    user.space.tabs.open("Measure")
+    assert not enlarge.isChecked()
+
+
+def test_the_panes_get_back_what_a_tall_page_took(user, grainy):
+    user.window.resize(1280, 600)
+    user.open(grainy)
+    before = user.panes.height()
+    user.space.tabs.open("Measure")
+    user.wait(lambda: user.panes.height() < before - 20)
+    user.space.tabs.open("Schedule")
+    user.wait(lambda: abs(user.panes.height() - before) <= 2)
+
+
+def test_a_dragged_divider_stays_where_it_is_put(user, grainy):
+    user.open(grainy)
+    space, before = user.space, user.panes.height()
+    divider = QPointF(space.width() / 2, space.tabs.parentWidget().y() - 2)
+    user.mouse(space, QEvent.Type.MouseButtonPress, divider)
+    user.mouse(space, QEvent.Type.MouseMove, divider - QPointF(0, 100))
+    user.wait(lambda: user.panes.height() == before - 100)
+    user.mouse(space, QEvent.Type.MouseButtonRelease, divider - QPointF(0, 100))
+    space.tabs.open("Measure")
+    user.window.resize(1200, 720)
+    user.wait(lambda: space.width() == 1200)
+    assert user.panes.height() == before - 100
+
+
+def test_a_run_shows_its_temperature_and_gives_no_button_the_keyboard(user, flipped):
+    user.open(flipped)
+    user.document.change(schedule="2@3,5@0.5")
+    user.window.activateWindow()
+    user.window.bar.model.setFocus()
+    user.wait(user.window.bar.model.hasFocus)
+    user.step_to(3)
+    assert QApplication.focusWidget() is user.panes
+    user.wait(lambda: user.space.annealing.hint.text() == "T = 0.5")
+    user.denoise()
+    assert user.space.annealing.hint.text() == "7 sweeps"
