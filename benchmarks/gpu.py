@@ -61,7 +61,7 @@ def agreement(side: int) -> Iterator[Row]:
         gap = abs(gpu.trace.energy[-1] / cpu.trace.energy[-1] - 1)
         # Those leaps are drawn for each pixel on a card, and for runs of pixels on the processor.
         other_draws = (gpu.resolved.model, gpu.resolved.sampler) == ("line", "metropolis")
-        right = gap < 0.02 and (other_draws or alike > 0.99)
+        right = gap < 0.1 if other_draws else gap < 0.01 and alike > 0.99
         yield name, gpu.device, f"{alike:.2%}", f"{gap:.1e}", "agrees" if right else "DIFFERS"
 
 

@@ -26,6 +26,7 @@ _PASSED_ON = (
     "suffix",
     "uncertainty",
     "threads",
+    "device",
     "overwrite",
     "scheduler",
 )

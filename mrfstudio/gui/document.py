@@ -123,6 +123,8 @@ class Document:
     def __init__(self) -> None:
         self._listeners: dict[Topic, list[Callable[[], object]]] = defaultdict(list)
         self.phase = Phase.IDLE
+        self.device = "auto"
+        """Where runs happen. It belongs to this computer, so no recipe or project holds it."""
         self._reset(None)
 
     def _reset(self, subject: Subject | None) -> None:

@@ -32,6 +32,7 @@ class Work:
         self._plan = document.plan if document.plan_holds(exactly=crop is None) else None
         earlier = document.whole_run if document.recipe.start == "result" else None
         self._earlier = earlier.result.image if earlier and earlier.result else None
+        self._device = document.device
         self.asked = (document.recipe, document.mask.version)
         self.run = Run(*self.asked, crop, missing=None if crop else self._missing, start=earlier)
 
@@ -49,7 +50,7 @@ class Work:
             missing = None if missing is None else missing[crop.box.slices].copy()
         elif self._plan:
             recipe = self._plan.resolved  # The same run, without measuring again.
-        self._job = Job(self._image, recipe, missing, start=self._earlier)
+        self._job = Job(self._image, recipe, missing, start=self._earlier, device=self._device)
         if not crop:
             self._job.prepare()
             rehearse(self._image, self._job.plan.resolved)

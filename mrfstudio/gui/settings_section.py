@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QCheckBox
 
 from mrfstudio.errors import SettingError
 from mrfstudio.gui.controls import Fold, Section, button, column, framed, having, label, row
+from mrfstudio.gui.device_row import DeviceRow
 from mrfstudio.gui.document import Topic
 from mrfstudio.gui.forms import Form, options_of
 from mrfstudio.gui.planes import stack_sizes
@@ -92,8 +93,10 @@ class AdvancedSection(Section):
         self.form = RecipeForm(studio)
         self.about = label(role="muted", wrap=True)
         self.reset = button("Reset all settings", lambda: self._document.set_recipe(Recipe()), role="link")
-        self._content = framed(column(self.about, self.form, row(self.reset, None), spacing=8))
+        self.device = DeviceRow(studio)
+        self._content = framed(column(self.about, self.form, self.device, row(self.reset, None), spacing=8))
         self.fold = Fold("Advanced", self._content)
+        self.fold.heading.toggled.connect(self.device.look)
         self.fill(self.fold)
         self._document.listen(self._refresh, Topic.RECIPE, Topic.PLAN, Topic.PHASE)
 

@@ -154,6 +154,7 @@ class Options(QScrollArea):
             "dtype": "float32" if self.floats.isChecked() else None,
             "partial": self.partial.isChecked(),
             "scheduler": address,
+            "device": "auto" if address else self._studio.document.device,
         }
 
     def take_address(self) -> None:

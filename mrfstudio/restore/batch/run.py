@@ -29,6 +29,7 @@ from mrfstudio.restore.batch.runners import HEARTBEAT, Cluster, Here, Threads
 from mrfstudio.restore.batch.sources import examine, search, stray_results, without_repeats
 from mrfstudio.restore.batch.task import Task
 from mrfstudio.restore.recipe import Recipe
+from mrfstudio.sampling.device import card_name, wants_card
 
 T = TypeVar("T")
 Steps = Generator[Event, None, T]
@@ -63,6 +64,7 @@ class Batch:
         uncertainty: bool = False,
         leave_out: Collection[tuple[PathLike, int]] = (),
         threads: int | None = None,
+        device: str = "auto",
         overwrite: bool = False,
         scheduler: str | None = None,
     ) -> None:
@@ -80,6 +82,9 @@ class Batch:
             raise SettingError(f"{held.name} cannot hold an uncertainty map. Save as TIFF or OME-Zarr.")
         if threads is not None and threads < 1:
             raise SettingError(f"threads should be a whole number from 1 up, not {threads!r}.")
+        self._device = "gpu" if wants_card(device) else "cpu"
+        if scheduler and self._device == "gpu":
+            raise SettingError("A cluster's workers use their processors, so it cannot take the device gpu.")
         recipe, kind = recipe or Recipe(), asked_type(dtype)
         if recipe.prior:
             recipe = recipe.replace(prior=Path(recipe.prior).expanduser().absolute())  # for workers
@@ -172,6 +177,8 @@ class Batch:
     def _runner(self) -> Steps[Here | Cluster]:
         if self._scheduler and self._ledger.pending():
             return (yield from self._await(partial(Cluster, self._scheduler), Working("connecting")))
+        if self._device == "gpu" and self._ledger.pending():
+            yield from self._await(card_name, Working("checking"))
         return Here(self._background)
 
     def _share(self) -> Steps[None]:
@@ -202,7 +209,8 @@ class Batch:
 
     def _estimate(self, runner: Here | Cluster) -> Steps[Estimate]:
         sources, seconds = [item.source for item in self._ledger.pending()], None
-        if sources and runner.workers:
+        # Trials on small corners say nothing of a card's pace.
+        if sources and runner.workers and self._device == "cpu":
             threads = self._threads or (1 if self._scheduler else None)
             trial = partial(seconds_for, sources, self._method, threads, self._stop.is_set)
             try:
@@ -222,7 +230,7 @@ class Batch:
             while waiting and len(running) < runner.queue:
                 item = waiting.popleft()
                 method = replace(self._method, recipe=item.shared or self._method.recipe)
-                task = Task(item.source, method, self.folder / item.name, permit, self._threads)
+                task = Task(item.source, method, self.folder / item.name, permit, self._threads, self._device)
                 running[item.index] = runner.submit(task)
             runner.pause(list(running.values()))
             for item in [items[index] for index, future in running.items() if future.done()]:
