@@ -8,6 +8,7 @@ import argparse
 import subprocess
 import sys
 import time
+import traceback
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -66,18 +67,26 @@ def parse(arguments: list[str]) -> argparse.Namespace:
 def main(arguments: list[str]) -> int:
     if arguments and arguments[0] in studies():
         return subprocess.run([sys.executable, "-m", f"benchmarks.{arguments[0]}", *arguments[1:]]).returncode
-    options, spent = parse(arguments), []
+    options, spent, failed = parse(arguments), [], []
     with (
         TemporaryDirectory() as folder,
         Session(Path(folder), options.only, options.quick, options.all) as session,
     ):
         for name in options.sections or SECTIONS:
             started = time.perf_counter()
-            import_module(f"benchmarks.matrix.{name}").report(session)
+            try:
+                import_module(f"benchmarks.matrix.{name}").report(session)
+            except (
+                Exception
+            ):  # Such as a peer that is not installed. The other sections are still worth having.
+                traceback.print_exc()
+                failed.append(name)
             spent.append(f"{name} {time.perf_counter() - started:.0f} s")
         session.gaps.report()
     print(f"\nMeasuring took: {', '.join(spent)}.", file=sys.stderr)
-    return 0
+    if failed:
+        print(f"These sections failed: {', '.join(failed)}.", file=sys.stderr)
+    return int(bool(failed))
 
 
 if __name__ == "__main__":

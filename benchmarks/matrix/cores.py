@@ -12,7 +12,7 @@ from mrfstudio.fields.models import MODELS
 
 
 def _rows(session: Session) -> Iterator[tuple[str, ...]]:
-    for size, name in product(("large", "stack"), session.among(MODELS)):
+    for size, name in product(session.among(("large", "stack")), session.among(MODELS)):
         shape = session.shape(size)
         one, two = (session.restoring("api", cores, shape, Recipe(model=name)) for cores in (1, 2))
         work = f"`{name}`, {named(shape)}"

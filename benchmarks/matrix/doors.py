@@ -10,11 +10,12 @@ from benchmarks.bench import best_of, timed
 _windows: list[Any] = []
 
 
-def first_step(source: Path, recipe: mrfstudio.Recipe) -> None:
-    """Compile what this picture needs, and a tiny one may not: which kernel runs depends on what is estimated."""
-    from mrfstudio.restore.denoise import job_for
+def rehearse(source: Path, token: Path, recipe: mrfstudio.Recipe) -> None:
+    """Load the kernels on a tiny picture. Which are needed depends on what is estimated from the real one."""
+    from mrfstudio.restore.plan import plan
 
-    next(job_for(source, recipe=recipe).steps())
+    with mrfstudio.read(source) as image:
+        mrfstudio.denoise(token, recipe=plan(image, recipe).resolved)
 
 
 def through_api(source: Path, target: Path, recipe: mrfstudio.Recipe, threads: int, enough: float) -> float:
@@ -31,7 +32,7 @@ def through_window(
 
     from benchmarks.window import new_window, settle, until
 
-    if not _windows:
+    if new := not _windows:
         qInstallMessageHandler(lambda *_: None)  # Offscreen, Qt remarks on every change of size.
         _windows.append(new_window(folder))
     window = _windows[0]
@@ -62,6 +63,8 @@ def through_window(
         settle(window)
         return times
 
+    if new:
+        steps()  # The engine loads on first use.
     return best_of(steps, enough)[0]
 
 

@@ -88,7 +88,7 @@ def _rows(session: Session) -> Iterator[list[str]]:
 
 def report(session: Session) -> None:
     if missing := left_out():
-        raise SystemExit(f"Add {', '.join(missing)} to KINDS in benchmarks/matrix/specimens.py.")
+        raise LookupError(f"Add {', '.join(missing)} to KINDS in benchmarks/matrix/specimens.py.")
     heading(
         "Formats",
         f"MRF Studio on one core / on {CORES}, and the library on {CORES}. Writing starts from floats; ours also "

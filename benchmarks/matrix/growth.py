@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.bench import apart, best_of, duration, peak_megabytes, table
-from benchmarks.matrix.doors import first_step
+from benchmarks.matrix.doors import rehearse
 from benchmarks.matrix.gaps import heading, marked
 from benchmarks.matrix.inputs import Scene, Shape, named, scene, subject
 from benchmarks.matrix.session import CORES, Session
@@ -29,7 +29,7 @@ def _in_turn(model: str, rehearsal: Path, *sources: Path) -> list[tuple[float, f
     """Seconds, and the peak memory so far."""
     _restore(rehearsal, model)
     if sources[0].is_file():
-        first_step(sources[0], Recipe(model=model))
+        rehearse(sources[0], rehearsal, Recipe(model=model))
     return [(best_of(lambda s=source: _restore(s, model))[1], peak_megabytes()) for source in sources]
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.bench import best_of, duration, table
+from benchmarks.matrix.doors import rehearse
 from benchmarks.matrix.gaps import heading
 from benchmarks.matrix.inputs import named, scene, subject
 from benchmarks.matrix.models import door_table
@@ -15,7 +16,7 @@ from benchmarks.matrix.session import CORES, ESTIMATES, SAMPLERS, Session, core_
 from mrfstudio import Recipe, SettingError, denoise, read
 from mrfstudio.fields.models import MODELS
 
-SECONDS = 0.2
+SECONDS = 0.15
 FEW_SWEEPS = "geometric:1,0.5,8", "constant:1,8"
 """For a MAP estimate, and for an average."""
 
@@ -35,7 +36,6 @@ def ways(models: list[str], samplers: list[str], estimates: list[str]) -> Iterat
 
 def _whole_run(source: Path, recipe: Recipe, enough: float) -> tuple[float, np.ndarray, Recipe]:
     image = read(source)
-    denoise(image, recipe=recipe, progress=lambda report: report.sweep > 0)
     result, seconds = best_of(lambda: denoise(image, recipe=recipe), enough)
     return seconds, result.image, result.resolved
 
@@ -58,6 +58,9 @@ def _rate(source: Path, recipe: Recipe, threads: int, seconds: float) -> float:
 def _rows(session: Session, chosen: list[tuple[str, Recipe]]) -> Iterator[list[str]]:
     small, seconds = session.shape("small"), 0 if session.quick else SECONDS
     for name, recipe in chosen:
+        session.call(
+            CORES, rehearse, session.source(recipe.model, small), session.token(recipe.model, small), recipe
+        )
         took, restored, resolved = session.call(
             CORES, _whole_run, session.source(recipe.model, small), recipe, seconds
         )

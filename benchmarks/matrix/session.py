@@ -54,7 +54,7 @@ class Session(ExitStack):
         self.enter_context(mock.patch.dict(os.environ, as_installed(folder)))
         self._workers: dict[tuple[bool, int], ProcessPoolExecutor] = {}
         self._times: dict[tuple[str, int, Path, str], float] = {}
-        self._rehearsed: set[tuple] = set()
+        self._rehearsed: set[object] = set()
 
     def among(self, names: Iterable[str]) -> list[str]:
         """Those that were asked for, or all if none was."""
@@ -109,7 +109,10 @@ class Session(ExitStack):
         if door == "cli":
             recipe.save(path := self.folder / "recipe.json", overwrite=True)
             options = ("--recipe", path, "--threads", cores, "--overwrite")
-            return self.python(cores, "-m", "mrfstudio", "denoise", source, "-o", target, *options)
+            command = "-m", "mrfstudio", "denoise", source, "-o", target, *options
+            if self._first_time(door):
+                self.python(cores, *command)
+            return self.python(cores, *command)
         if door == "window":
             return sum(
                 self.call(
@@ -120,24 +123,27 @@ class Session(ExitStack):
 
     def restoring(self, door: str, cores: int, shape: Shape, recipe: Recipe) -> float:
         """`through`, on the model's own picture, after a rehearsal that compiles. Measured once a session."""
-        source, words = self.source(recipe.model, shape), recipe.to_json()
-        # The command line keeps nothing in memory, and finds on disk what the API compiled.
-        where = ("api", CORES) if door == "cli" else (door, cores)
-        if (rehearsal := (*where, words, len(shape))) not in self._rehearsed:
-            self._rehearsed.add(rehearsal)
-            self.through(*where, self.token(recipe.model, shape), self.target, recipe, once=True)
-        if (source, words) not in self._rehearsed:
-            self._rehearsed.add((source, words))
-            self.call(CORES, doors.first_step, source, recipe)
-        if (case := (door, cores, source, words)) not in self._times:
-            self._times[case] = self.through(door, cores, source, self.target, recipe)
-        return self._times[case]
+        source, token = self.source(recipe.model, shape), self.token(recipe.model, shape)
+        case = source, recipe.to_json()
+        if self._first_time(case):
+            self.call(CORES, doors.rehearse, source, token, recipe)
+        # The command line keeps nothing in memory, and finds on disk what was compiled.
+        if door != "cli" and self._first_time((door, cores, token, case[1])):
+            self.through(door, cores, token, self.target, recipe, once=True)
+        if (door, cores, *case) not in self._times:
+            self._times[door, cores, *case] = self.through(door, cores, source, self.target, recipe)
+        return self._times[door, cores, *case]
+
+    def _first_time(self, work: object) -> bool:
+        new = work not in self._rehearsed
+        self._rehearsed.add(work)
+        return new
 
     @cached_property
     def start_up(self) -> float:
         """What the command line takes with nothing to do."""
-        source = self.source(TOKEN_WORK.model, (48, 48))
-        return min(self.through("cli", CORES, source, self.target, TOKEN_WORK) for _ in range(3))
+        source, target = self.source(TOKEN_WORK.model, (32, 32)), self.folder / "token.tif"
+        return min(self.through("cli", CORES, source, target, TOKEN_WORK) for _ in range(3))
 
 
 def core_counts(door: str = "api") -> list[int]:
