@@ -87,7 +87,7 @@ def cut(arrangement: Arrangement, recipe: Recipe, colours: int, card_bytes: int 
     depth, height, width = arrangement.shape
     budget, z_margin, margin = _limits(recipe, colours, card_bytes)
     # Thick slabs waste least on their context planes, so pictures are cut before slabs get thin.
-    planes = min(depth, max(budget // (height * width), 8 * z_margin))
+    planes = min(depth, max(budget // (height * width), 8 * z_margin, 1))
     area = max(budget // planes, (4 * margin) ** 2)
     side = int(area**0.5)
     tall, wide = (
