@@ -12,6 +12,7 @@ from mrfstudio.files import Image
 from mrfstudio.restore.arrangement import Arrangement
 from mrfstudio.restore.intensity_settings import intensity_settings
 from mrfstudio.restore.label_settings import label_settings
+from mrfstudio.restore.proportion import check_proportion
 from mrfstudio.restore.recipe import PER_CHANNEL, ROW_PER_CHANNEL, Recipe
 from mrfstudio.restore.result import NO_UNCERTAINTY
 from mrfstudio.restore.schedules import default_schedule
@@ -132,10 +133,11 @@ def plan(image: Image, recipe: Recipe, missing: Any = None, averaged: bool = Fal
         first, colours = first.first_colour(), 1
     method = _with_method(recipe, _choose_model(recipe, arrangement, first), image, averaged)
     settings = label_settings if MODELS[method.model].labels else intensity_settings
-    parts = [
-        settings(method.for_channel(channel, colours), survey(arrangement, channel) if channel else first)
-        for channel in range(channels)
-    ]
+    parts = []
+    for channel in range(channels):
+        own, sample = method.for_channel(channel, colours), survey(arrangement, channel) if channel else first
+        check_proportion(own, sample.values)
+        parts.append(settings(own, sample))
     found = _merged(parts, colours)
     if method.model == "potts" and channels == 1:
         found["classes"] = parts[0]["means"].shape[1]

@@ -45,6 +45,13 @@ def _setting(title: str, description: str, default: Any = None, symbol: str = ""
     )
 
 
+def _finite(bounds: Any, depth: int = 2) -> Any:
+    """JSON has no infinity."""
+    if depth and isinstance(bounds, list | tuple | np.ndarray):
+        return [_finite(part, depth - 1) for part in bounds]
+    return float(np.clip(bounds, -1e300, 1e300)) if isinstance(bounds, float) else bounds
+
+
 def _settings_by_name(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     for written, value in pairs:
@@ -126,6 +133,8 @@ class Recipe(Declared):
             if not value or (info.field_name == "strength" and None in value):
                 raise ValueError(f"{info.field_name} needs a value for each channel.")
             return value[0] if len(value) == 1 else value
+        if info.field_name == "bounds" and isinstance(value, list | tuple):
+            value = _finite(value)
         if info.field_name in ROW_PER_CHANNEL and isinstance(value, list | tuple):
             return [row.tolist() if isinstance(row, np.ndarray) else row for row in value]
         if info.field_name == "prior":

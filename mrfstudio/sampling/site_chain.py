@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from mrfstudio.errors import SettingError
 from mrfstudio.fields.pairwise import Field, Prior
 from mrfstudio.kernels.lattice import pieces
 from mrfstudio.kernels.lattice.moves import Downhill, EveryLabel, Flip, Gaussian, Graduated, Relabel, Walk
@@ -37,6 +38,8 @@ class SiteChain(LatticeChain):
         self.state = self.cells(start)
         data, beta = self._data_term()
         prior, factor = _in_units(field.prior, self.unit)
+        if max(field.alpha * factor * sum(layout.weights), beta) > 1e34:
+            raise SettingError("alpha, beta and the bounds are too far out of proportion to compute with.")
         weights = tuple(f32(field.alpha * factor * weight) for weight in layout.weights)
         noticeable = f32(0.5 if field.whole else 0.1 / np.sqrt(2 * beta) if beta else 0.1)
         bounds = f32(low / self.unit), f32(high / self.unit)

@@ -8,8 +8,18 @@ from mrfstudio.restore.posed.base import Block, Outcome, Posed
 from mrfstudio.restore.recipe import Recipe
 from mrfstudio.restore.survey import flat_planes
 
+_FAR = 1000
 _BOUNDS_MARGIN = 8
 """Standard deviations by which default bounds pass the data, so that they change no estimate."""
+
+
+def _within_reach(low: float, high: float, least: float, most: float) -> tuple[float, float]:
+    """A bound such as 1e30 means none. It would overflow, so it gives way to the states' usual range."""
+    span = most - least
+    return (
+        low if low >= least - _FAR * span else min(least, high - span),
+        high if high <= most + _FAR * span else max(most, low + span),
+    )
 
 
 class Unchanged:
@@ -63,14 +73,13 @@ class PosedIntensities(Posed):
             recipe.each(name, len(values))[c] for name in ("alpha", "beta", "cap", "huber", "strength")
         )
         shift = float(self.domain.centre[c].item()) if isinstance(self.domain, Unchanged) else 0.0
+        width = _BOUNDS_MARGIN / np.sqrt(2 * (beta or alpha or 1))
+        if recipe.model == "quadratic" and missing is not None and alpha:
+            width = max(width, _BOUNDS_MARGIN / np.sqrt(alpha * strength))
+        low, high = float(values[c].min() + shift - width), float(values[c].max() + shift + width)
+        low, high = (0, recipe.levels - 1) if recipe.levels else (low, high)
         if rows := recipe.rows("bounds"):
-            low, high = rows[c % len(rows)]
-        else:
-            width = _BOUNDS_MARGIN / np.sqrt(2 * (beta or alpha or 1))
-            if recipe.model == "quadratic" and missing is not None and alpha:
-                width = max(width, _BOUNDS_MARGIN / np.sqrt(alpha * strength))
-            low, high = float(values[c].min() + shift - width), float(values[c].max() + shift + width)
-            low, high = (0, recipe.levels - 1) if recipe.levels else (low, high)
+            low, high = _within_reach(*rows[c % len(rows)], low, high)
         if recipe.levels:
             low, high = (float(np.clip(end, 0, recipe.levels - 1)) for end in (np.ceil(low), np.floor(high)))
             high = max(low, high)
