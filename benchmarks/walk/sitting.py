@@ -1,6 +1,5 @@
 """One window, from its opening to its closing, worked at random from inside a real event loop."""
 
-import re
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -45,11 +44,6 @@ class Sitting:
             self._front = self._random.choice([self.window] * 8 + sorted(others, key=gestures.name_of))
         self._front.activateWindow()
         self._make(self._in_main() if self._front is self.window else self._in_other(self._front))
-        if queue := self.window.queue.window:
-            # A batch goes on after a fault, and gives the exception's name as that image's problem.
-            for outcome in queue.table.rows.outcomes:
-                if re.match(r"\w+(Error|Warning): ", outcome.problem):
-                    self._watch.fault(f"In a batch: {outcome.problem}")
         if self._random.random() < 0.12:
             self._wait(lambda: not self._busy(), 0.5)
         else:
@@ -99,12 +93,10 @@ class Sitting:
     def _busy(self) -> list[str]:
         window, queue = self.window, self.window.queue.window
         lanes = [lane._thread._thread_name_prefix for lane in window.studio._lanes if lane.busy]
-        others = {"run": window.document.live, "plan": window.planner.busy}
-        return (
-            lanes
-            + [name for name, busy in others.items() if busy]
-            + ["batch"] * bool(queue and queue.session.started)
-        )
+        # A batch that has not been started waits in its lane until it is stopped.
+        batch = queue and (queue.session.started or (self._insisting and queue.session._lane.busy))
+        others = {"run": window.document.live, "plan": window.planner.busy, "batch": batch}
+        return lanes + [name for name, busy in others.items() if busy]
 
     def _wait(self, done: Callable[[], object], seconds: float) -> bool:
         """Under a real event loop, since only that deletes what was to be deleted later."""
@@ -112,8 +104,8 @@ class Sitting:
         look = QTimer(interval=2 * bool(seconds))
 
         def check() -> None:
-            # What follows from a dialog's answer is yet to come.
-            late = not (self.closed or (done() and not QApplication.activeModalWidget()))
+            # Inside a dialog's loop, what follows from its answer is yet to come.
+            late = not (self.closed or (done() and QThread.currentThread().loopLevel() == 1))
             if late and time.monotonic() < end:
                 return
             look.stop()
@@ -182,9 +174,9 @@ class Sitting:
             action.trigger()
 
     def _use(self, within: QWidget, kind: type[QWidget] = QWidget) -> Gesture:
-        # A typed address would send the batch to another machine.
+        # With the cluster ticked, stray keys would make an address, and send the batch to another machine.
         queue = self.window.queue.window
-        barred = queue and queue.options.address
+        barred = queue and queue.options.cluster
         if usable := [w for w in gestures.controls(within) if isinstance(w, kind) and w is not barred]:
             yield from self._hand.use(self._random.choice(usable))
 

@@ -15,6 +15,9 @@ import psutil
 from PySide6.QtCore import QObject, QtMsgType, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
+from mrfstudio import Error
+from mrfstudio.restore.batch import ledger, sources, wording
+
 HARMLESS = ("This plugin does not support", "Keyboard event not accepted")
 """The offscreen platform has no real windows, and QTest remarks on a key that does nothing."""
 PROCESS_POOLS = ("mrfstudio-sweep", "zarr", "asyncio")
@@ -46,7 +49,15 @@ class Watch(logging.Handler):
 
     @contextmanager
     def listening(self) -> Iterator[None]:
+        def trouble(error: BaseException) -> str:
+            """A batch goes on after a fault, which becomes that image's problem."""
+            if not isinstance(error, Error):
+                self.caught(error)
+            return wording.trouble(error)
+
         hooks = (
+            (ledger, "trouble", trouble),
+            (sources, "trouble", trouble),
             (sys, "excepthook", lambda _kind, error, _trace: self.caught(error)),
             (sys, "unraisablehook", lambda lost: self.caught(lost.exc_value)),
             (threading, "excepthook", lambda lost: self.caught(lost.exc_value)),

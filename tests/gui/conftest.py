@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import PIL.Image
 import pytest
@@ -10,6 +12,7 @@ from mrfstudio.fields import degrade
 from mrfstudio.gui.window import MainWindow
 
 PATIENCE = 240_000  # ms; the first run compiles its kernels
+AFTER_A_FAULT = 15  # seconds
 LEFT, NONE = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
 
 
@@ -61,14 +64,15 @@ class User:
         return self.document.runs[-1].result
 
     def wait(self, condition):
-        """After a fault, what is awaited will seldom come, so that ends the wait."""
-        self.qtbot.waitUntil(lambda: bool(condition() or self.faults), timeout=PATIENCE)
-        if self.faults and not condition():
-            raise AssertionError("The window met a fault") from self.faults[0]
+        def arrived():
+            if condition():
+                return True
+            for fault in self._log.records:
+                if fault.exc_info and time.time() - fault.created > AFTER_A_FAULT:
+                    raise RuntimeError("The window met a fault, and never recovered") from fault.exc_info[1]
+            return False
 
-    @property
-    def faults(self):
-        return [record.exc_info[1] for record in self._log.records if record.msg == "Unexpected fault"]
+        self.qtbot.waitUntil(arrived, timeout=PATIENCE)
 
     def settle(self):
         parts = (self.window.studio, self.window.planner, self.panes, self.space.previewer)

@@ -1,0 +1,60 @@
+"""A short random walk, and proof that it notices what it looks for."""
+
+import threading
+
+import pytest
+from PySide6.QtCore import QTimer, qWarning
+
+from benchmarks.walk import sitting
+from benchmarks.walk.course import Walk
+from mrfstudio.gui.planning import Planner
+from mrfstudio.gui.window import MainWindow
+
+
+@pytest.mark.qt_no_exception_capture
+def test_a_short_walk_meets_no_fault(qapp, tmp_path):
+    walk = Walk(tmp_path, seed=0)
+    walk.go(200, rests=2)
+    assert not walk.watch.faults
+    assert {"answer", "choose", "click", "close", "command", "drag", "drop", "type"} <= set(walk.done)
+
+
+@pytest.mark.qt_no_exception_capture
+def test_planted_faults_are_each_found(qapp, tmp_path, monkeypatch):
+    start, release = MainWindow.start, threading.Event()
+
+    def faulty_start(window):
+        start(window)
+        QTimer.singleShot(0, lambda: 1 / 0)
+        window.studio.lane("faulty").submit(lambda: {}["in a lane"], print)
+        threading.Thread(target=lambda: [].pop()).start()
+        threading.Thread(target=release.wait, name="forgotten").start()
+        qWarning("planted")
+        window.hoard = []
+        window.opener.opening.connect(lambda: window.hoard.append(window.document._subject))
+
+    monkeypatch.setattr(MainWindow, "start", faulty_start)
+    walk = Walk(tmp_path, seed=0)
+    try:
+        walk.go(0, rests=2)
+    finally:
+        release.set()
+    found = "\n".join(walk.watch.faults)
+    for sign in (
+        "ZeroDivision",
+        "in a lane",
+        "pop from",
+        "Qt: planted",
+        "closing: forgotten",
+        "MainWindow.hoard",
+    ):
+        assert sign in found
+
+
+@pytest.mark.qt_no_exception_capture
+def test_a_planted_hang_is_found(qapp, tmp_path, monkeypatch):
+    monkeypatch.setattr(sitting, "PATIENCE", 1)
+    monkeypatch.setattr(Planner, "busy", True)
+    walk = Walk(tmp_path, seed=0)
+    walk.go(0, rests=1)
+    assert any("did not come to rest" in fault and "plan" in fault for fault in walk.watch.faults)
