@@ -1,7 +1,7 @@
 """Time every model, sampler, estimate and format, and rank the worst gaps.
 
-With no names it runs every section, on generated images. On a quiet machine with two cores that takes about ten
-minutes; --all takes over an hour.
+With no names it runs every section, on generated images. That is sized for about ten minutes on a quiet machine
+with two cores; --all takes far longer.
 """
 
 import argparse
@@ -53,9 +53,8 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     parser.add_argument(
         "--only", nargs="+", default=[], choices=cases, metavar="CASE", help="Any names below."
     )
-    extent = parser.add_mutually_exclusive_group()
-    extent.add_argument("--quick", action="store_true", help="Tiny images, to check that everything runs.")
-    extent.add_argument(
+    parser.add_argument("--quick", action="store_true", help="Tiny images, to check that everything runs.")
+    parser.add_argument(
         "--all", action="store_true", help="Every combination, and the peers on whole images."
     )
     options = parser.parse_args(arguments)

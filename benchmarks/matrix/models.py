@@ -17,7 +17,7 @@ def _rows(session: Session, recipes: Iterable[tuple[str, Recipe]]) -> Iterator[l
         for size, shape in session.sizes.items():
             work, times = f"{name}, {named(shape)}", {}
             for door in session.among(DOORS):
-                spared = door != "api" and size == "large" and not session.everything
+                spared = door != "api" and size != "small" and not session.everything
                 counts = [CORES] if spared else core_counts(door)
                 times[door] = {cores: session.restoring(door, cores, shape, recipe) for cores in counts}
             for door in times.keys() - {"api"} if "api" in times else ():
@@ -43,6 +43,6 @@ def report(session: Session) -> None:
         f"From a TIFF to a saved TIFF with no setting but the model, on one core / on {CORES}. The command line is "
         "a whole process; the window is already open, and is told to open, denoise and save without a pause. The "
         f"pictures are overlapping discs: with {FLIPS:.0%} flips for `ising`, and otherwise noise of σ = {SIGMA}, in "
-        f"{len(SHADES)} shades for `potts`.",
+        f"{len(SHADES)} shades for `potts`. A dash is measured only with `--all`.",
     )
     door_table(session, ((f"`{name}`", Recipe(model=name)) for name in session.among(MODELS)))
