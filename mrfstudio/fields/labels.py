@@ -1,4 +1,4 @@
-"""What a picture of a few values or shades says about its classes and its noise.
+"""What a picture of a few values says about its classes and its noise.
 
 Pixels are (colour, z, row, column), values are (colour, pixel), and a palette is (colour, class).
 """
@@ -9,7 +9,6 @@ import numpy as np
 from scipy import ndimage
 
 MIN_FLIP_RATE = 1e-6
-_MOST_CLASSES_GUESSED = 8
 
 
 def palette_of(values: np.ndarray, most: int) -> np.ndarray | None:
@@ -87,59 +86,3 @@ def commonest_nearby(labels: np.ndarray) -> np.ndarray:
     present = np.unique(labels)
     shares = [ndimage.uniform_filter((labels == label).astype(np.float32), (1, 5, 5)) for label in present]
     return present[np.argmax(shares, 0)]
-
-
-def _settle(points: np.ndarray, palette: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Lloyd's iteration. Returns the means, and each point's class."""
-    for _ in range(30):
-        labels = np.square(points[:, None] - palette[..., None]).sum(0).argmin(0)
-        counts = np.bincount(labels, minlength=palette.shape[1])
-        sums = np.array([np.bincount(labels, colour, len(counts)) for colour in points])
-        previous, palette = palette, np.where(counts, sums / np.maximum(counts, 1), palette)
-        if np.array_equal(previous, palette):
-            break
-    return palette, labels
-
-
-def _split_widest(points: np.ndarray, palette: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    offsets = points - palette[:, labels]
-    widest = np.bincount(labels, np.square(offsets).sum(0)).argmax()
-    inside = offsets[:, labels == widest]
-    variances, directions = np.linalg.eigh(inside @ inside.T / inside.shape[1])
-    half = directions[:, -1:] * np.sqrt(max(variances[-1], 0))
-    return np.concatenate(
-        [np.delete(palette, widest, 1), palette[:, [widest]] - half, palette[:, [widest]] + half], 1
-    )
-
-
-class Shading:
-    """A grey or colour picture seen as classes: the pixels away from edges, before and after smoothing."""
-
-    def __init__(self, pixels: np.ndarray, known: np.ndarray, width: int = 5) -> None:
-        pixels = pixels.astype(float)
-        self.smooth = ndimage.uniform_filter(pixels, (1, 1, width, width))
-        slope = np.square([ndimage.sobel(colour, axis) for colour in self.smooth for axis in (1, 2)]).sum(0)
-        inner = ndimage.minimum_filter(known, (1, width, width))
-        inner = inner if inner.any() else known if known.any() else ~known
-        chosen = np.flatnonzero(inner & (slope <= np.quantile(slope[inner], 0.8 if width > 1 else 1)))
-        chosen = chosen[:: max(1, len(chosen) // 8000) | 1]
-        self._raw, self._points = (
-            image.reshape(len(image), -1)[:, chosen] for image in (pixels, self.smooth)
-        )
-
-    def means(self, classes: int | None) -> np.ndarray:
-        """By k-means. Without `classes`, the number after which one more class helps least."""
-        palette, labels = _settle(self._points, self._points.mean(1, keepdims=True))
-        fits = []
-        for _ in range(1, classes or _MOST_CLASSES_GUESSED + 1):
-            palette, labels = _settle(self._points, _split_widest(self._points, palette, labels))
-            fits.append((palette, np.square(self._points - palette[:, labels]).mean()))
-        if classes is None:
-            # Cutting a smooth range of shades in K leaves an error of 1/K²; true classes beat that.
-            palette = min(fits[:-1], key=lambda fit: fit[1] * fit[0].shape[1] ** 2)[0]
-        return palette[:, np.argsort(palette.sum(0), kind="stable")]
-
-    def spread(self, palette: np.ndarray) -> float:
-        """The standard deviation of pixels about their class's mean."""
-        sigma = np.sqrt(np.square(self._raw - palette[:, nearest(self._points, palette)]).mean())
-        return float(max(sigma, 0.02 * np.ptp(palette) / palette.shape[1]) or 1.0)

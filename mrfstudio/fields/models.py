@@ -40,6 +40,7 @@ DOWNHILL = ("icm", "gradient")
 """Samplers that take no temperature."""
 OPTIMISERS = (*DOWNHILL, "gnc")
 """Those that draw no samples."""
+CONVEX = ("tv", "quadratic")
 
 MODELS = {
     model.name: model

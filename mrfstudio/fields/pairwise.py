@@ -8,6 +8,7 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from mrfstudio.fields.labels import nearest
+from mrfstudio.kernels.lattice.cells import look_up
 from mrfstudio.kernels.lattice.terms import Huber, Line, Quadratic
 from mrfstudio.kernels.lattice.totals import total_cost
 
@@ -78,7 +79,7 @@ class Field:
     def misfit(self, x: np.ndarray) -> np.ndarray:
         """D at every site, missing or not."""
         if self.shades is not None:
-            gaps = self.shades.astype(float).take(x.astype(np.uint8, copy=False), 1)
+            gaps = painted(self.shades.astype(float), x)
             gaps -= self.pixels
             return np.einsum("c...,c...->...", gaps, gaps)
         return x != self.pixels[0] if self.labels else np.square(x - self.pixels[0], dtype=float)
@@ -124,6 +125,18 @@ class Field:
         else:
             x = self.legal(self.pixels[0])
         return x if self.missing is None else fill_from_nearest(x, self.missing)
+
+
+def painted(palette: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """`palette.take(labels, 1)`, which would first widen every label to eight bytes."""
+    bits = f"u{palette.itemsize}"
+    picture, flat = (
+        np.empty((len(palette), labels.size), bits),
+        np.require(labels, np.uint8, ["C", "W"]).ravel(),
+    )
+    for table, values in zip(np.array(palette, order="C").view(bits), picture, strict=True):
+        look_up(table, flat, values)
+    return picture.view(palette.dtype).reshape(len(palette), *labels.shape)
 
 
 def _total(terms: np.ndarray) -> float:

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
-from mrfstudio.fields.labels import Shading, boundary_density, nearest
+from mrfstudio.fields.labels import boundary_density, nearest
+from mrfstudio.fields.shading import Shading
 
 _DARKEST_PAPER = 0.3
 """Of the brightest: an area darker than this is solid ink, however wide."""

@@ -91,7 +91,7 @@ class Job:
         """Estimate the settings, and make room for the result."""
         if self.pieces:
             return
-        self.plan = plan(self.image, self.recipe, self._missing, averaged=self.needs_std)
+        self.plan = plan(self.image, self.recipe, self._missing, self.needs_std, self.threads)
         self._resolved, data = self.plan.resolved, self.image.data
         self._arrangement = Arrangement(self.image, self._missing, coupled_axes(self._resolved))
         kind = result_type(self._resolved, data.dtype)

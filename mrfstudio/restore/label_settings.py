@@ -9,27 +9,33 @@ from mrfstudio.errors import SettingError
 from mrfstudio.fields import labels as seen
 from mrfstudio.fields import paper
 from mrfstudio.fields.pairwise import Field, Lattice, prior_for
+from mrfstudio.fields.shading import Shading
 from mrfstudio.restore.recipe import Recipe
 from mrfstudio.restore.schedules import label_schedule
 from mrfstudio.restore.survey import Survey, spread
 from mrfstudio.sampling.chains import start_chain
+from mrfstudio.sampling.crew import in_order
 from mrfstudio.sampling.lattice_chain import Method
+from mrfstudio.sampling.loop import finish
 
 MOST_LABELS_FOUND = 32
 """With more distinct values than this, an image is taken as shades unless `classes` says otherwise."""
 _RATIOS = (0.44, 0.49, 0.55, 0.64, 0.78, 0.95, 1.2, 1.5)
 """Candidates for α/β. The result changes in steps, most of all at a half and at one."""
+_TRIAL = label_schedule(1.0, 48).temperatures()
 
 
-def _crops(survey: Survey, side: int, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Pixels, and which are known, from about `count` squares; small images are taken whole."""
+def _crops(survey: Survey, tall: int, area: int, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Pixels, and which are known, from about `count` boxes of this area; small images are taken whole."""
     pixels = survey.pixels
     known: Any = np.broadcast_to(True, pixels.shape[1:]) if survey.missing is None else ~survey.missing.any(0)
-    if known.size <= count * side**2:
+    if known.size <= count * area:
         return pixels, known
-    planes = spread(len(known), 1, count)
-    across = round((count / len(planes)) ** 0.5)
-    crops = list(product(planes, spread(known.shape[1], side, across), spread(known.shape[2], side, across)))
+    planes, tall = spread(len(known), 1, count), min(tall, known.shape[1])
+    rows = spread(known.shape[1], tall, int((count / len(planes)) ** 0.5))
+    crops = list(
+        product(planes, rows, spread(known.shape[2], area // tall, count // len(planes) // len(rows)))
+    )
     return np.concatenate([pixels[:, *crop] for crop in crops], 1), np.concatenate(
         [known[crop] for crop in crops]
     )
@@ -37,12 +43,13 @@ def _crops(survey: Survey, side: int, count: int) -> tuple[np.ndarray, np.ndarra
 
 def _annealed(field: Field) -> np.ndarray:
     chain = start_chain(field, Method())
-    for _ in chain.step(0, np.append(label_schedule(field.alpha, 48).temperatures(), [0, 0]), False):
-        pass
+    finish(chain.step(0, np.append(_TRIAL * field.alpha, [0, 0]), False))
     return chain.read("sample")[0]
 
 
-def _least_risky_alpha(y: np.ndarray, known: np.ndarray, rate: float, lattice: Lattice) -> float:
+def _least_risky_alpha(
+    y: np.ndarray, known: np.ndarray, rate: float, lattice: Lattice, threads: int
+) -> float:
     """The α with the fewest wrong pixels, by an unbiased estimate that needs no clean image.
 
     Where the result ignores its own pixel, that pixel is a fair, if noisy, judge of it. Where the result follows
@@ -53,14 +60,14 @@ def _least_risky_alpha(y: np.ndarray, known: np.ndarray, rate: float, lattice: L
     for k, probe in enumerate(probes):
         probe[:, k::5, 2 * k % 5 :: 5] = known[:, k::5, 2 * k % 5 :: 5]
     alphas, risks = np.array(_RATIOS) * beta * 4 / lattice.neighbours, []
-    for alpha in alphas:
-        wrong, *probed = (
-            y
-            != _annealed(
-                Field(pixels[None], missing, lattice, prior_for("ising"), alpha, beta, (0, 1), True, True)
-            )
-            for pixels in (y, *(y ^ probes))
-        )
+    inputs, prior = (y, *(y ^ probes)), prior_for("ising")
+    trials = (
+        Field(pixels[None], missing, lattice, prior, alpha, beta, (0, 1), True, True)
+        for alpha, pixels in product(alphas, inputs)
+    )
+    outcomes = in_order(_annealed, trials, threads)
+    for _ in alphas:
+        wrong, *probed = (y != next(outcomes) for _ in inputs)
         moved = sum(
             np.count_nonzero(w & p) - np.count_nonzero(wrong & p) for w, p in zip(probed, probes, strict=True)
         )
@@ -72,9 +79,10 @@ def _least_risky_alpha(y: np.ndarray, known: np.ndarray, rate: float, lattice: L
     return float(alphas[np.argmin(risks)])
 
 
-def _alpha_for_outline(outline: np.ndarray, neighbours: int) -> float:
-    """The rarer boundaries are, the more each should cost."""
-    return float(-0.4 * np.log(np.clip(seen.boundary_density(outline), 0.005, 0.3)) * 4 / neighbours)
+def _alpha_for_outline(outline: np.ndarray, neighbours: int, rivals: int = 1) -> float:
+    """The rarer a boundary with any one of a label's `rivals`, the more each should cost."""
+    density = np.clip(seen.boundary_density(outline), 0.005, 0.3) / min(rivals, 7)
+    return float(-0.4 * np.log(density) * 4 / neighbours)
 
 
 def _padded(palette: np.ndarray, classes: int | None) -> np.ndarray:
@@ -94,7 +102,7 @@ def _is_among(distinct: np.ndarray, palette: np.ndarray) -> bool:
     )
 
 
-def _flips(recipe: Recipe, survey: Survey, palette: np.ndarray) -> dict[str, Any]:
+def _flips(recipe: Recipe, survey: Survey, palette: np.ndarray, threads: int) -> dict[str, Any]:
     classes, neighbours = palette.shape[1], recipe.neighbours or 4
     rate, beta, alpha = recipe.one("flip_rate"), recipe.one("beta"), recipe.one("alpha")
     if rate is not None and rate > 1 - 1 / classes:
@@ -102,7 +110,7 @@ def _flips(recipe: Recipe, survey: Survey, palette: np.ndarray) -> dict[str, Any
             f"With {classes} classes, a flip rate above {1 - 1 / classes:.2g} leaves no picture."
         )
     if alpha is None or (rate is None and beta is None):
-        pixels, known = _crops(survey, 128, 16)
+        pixels, known = _crops(survey, 512, 512 * 64, 8)  # the two-valued kernel is quickest on tall ones
         y = seen.nearest(pixels, palette)
         measured = seen.flip_rate(y, known, classes) if rate is None else min(rate, 0.48)
     if beta is None:
@@ -111,7 +119,7 @@ def _flips(recipe: Recipe, survey: Survey, palette: np.ndarray) -> dict[str, Any
     if alpha is None and measured < 1e-3:
         alpha = beta / (neighbours - 0.5)  # enough to remove a lone pixel, and nothing more
     elif alpha is None and classes == 2:
-        best = _least_risky_alpha(y, known, measured, Lattice(8 if neighbours == 8 else 4))
+        best = _least_risky_alpha(y, known, measured, Lattice(8 if neighbours == 8 else 4), threads)
         alpha = best * (beta or 1) / seen.beta_for_flips(measured, 2) * (4 / 6 if neighbours == 6 else 1)
     elif alpha is None:
         alpha = max(_alpha_for_outline(seen.commonest_nearby(y), neighbours), 2.2 * beta / neighbours)
@@ -126,7 +134,7 @@ def _shades(
     if palette is not None and alpha is not None and (beta or sigma) and recipe.preset != "document":
         sigma = sigma or (0.5 / beta) ** 0.5
         return {"means": palette, "sigma": sigma, "beta": 0.5 / sigma**2 if beta is None else beta}
-    pixels, known = _crops(survey, 256, 9)
+    pixels, known = _crops(survey, 256, 256**2, 9)
     neighbours, found = recipe.neighbours or 4, {}
     if recipe.preset == "document":
         found["paper_window"] = window = recipe.paper_window or paper.paper_window(pixels, known)
@@ -134,11 +142,12 @@ def _shades(
         means, measured = paper.ink_and_paper(smooth, known)
         palette = means if palette is None else palette
     else:
-        shading = seen.Shading(pixels, known)
+        shading = Shading(pixels, known)
         palette = shading.means(classes) if palette is None else palette
         measured, smooth = shading.spread(palette), shading.smooth
     sigma = sigma or measured
-    alpha = _alpha_for_outline(seen.nearest(smooth, palette), neighbours) if alpha is None else alpha
+    if alpha is None:
+        alpha = _alpha_for_outline(seen.nearest(smooth, palette), neighbours, palette.shape[1] - 1)
     return found | {
         "means": palette,
         "sigma": sigma,
@@ -147,7 +156,7 @@ def _shades(
     }
 
 
-def label_settings(recipe: Recipe, survey: Survey) -> dict[str, Any]:
+def label_settings(recipe: Recipe, survey: Survey, threads: int) -> dict[str, Any]:
     """`recipe` is for this channel alone. Its pixels are labels with flips, or else noisy shades."""
     classes = 2 if recipe.model == "ising" else recipe.classes
     rows = recipe.rows("means")
@@ -163,6 +172,6 @@ def label_settings(recipe: Recipe, survey: Survey) -> dict[str, Any]:
     if distinct is None and recipe.flip_rate is None:
         return _shades(recipe, survey, palette, classes)
     if palette is None:
-        palette = seen.Shading(*_crops(survey, 256, 9), width=1).means(classes)
+        palette = Shading(*_crops(survey, 256, 256**2, 9), width=1).means(classes)
     palette = np.broadcast_to(palette, (len(survey.pixels), palette.shape[1]))
-    return {"means": palette, **_flips(recipe, survey, palette)}
+    return {"means": palette, **_flips(recipe, survey, palette, threads)}

@@ -11,6 +11,7 @@ from mrfstudio.restore.convergence import BRIGHTNESS, ENERGY, Convergence
 from mrfstudio.restore.pieces import Piece
 from mrfstudio.restore.posed import Block, pose
 from mrfstudio.restore.recipe import Recipe
+from mrfstudio.restore.schedules import settled_share
 from mrfstudio.sampling.ensemble import Ensemble
 from mrfstudio.sampling.loop import Run
 from mrfstudio.sampling.schedule import MAX_SWEEPS, Schedule
@@ -51,7 +52,9 @@ class PieceRun:
         assert resolved.schedule
         averages = resolved.estimate != "map"
         burn_in, downhill = resolved.burn_in if averages else None, resolved.sampler in DOWNHILL
-        self.run = Run(self.posed.sampler, resolved.schedule, burn_in, quench=not averages, downhill=downhill)
+        self.run = Run(
+            self.posed.sampler, resolved.schedule, burn_in, not averages, downhill, settled_share(resolved)
+        )
         self.fell_short = False
         """It ended before reaching `until`."""
 

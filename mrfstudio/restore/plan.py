@@ -1,13 +1,14 @@
 """From an image and a recipe with blanks to a recipe with none."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from mrfstudio.errors import ImageError, SettingError
 from mrfstudio.fields.labels import could_be_photons, nearest, palette_of
-from mrfstudio.fields.models import MODELS, OPTIMISERS
+from mrfstudio.fields.models import CONVEX, MODELS, OPTIMISERS
 from mrfstudio.files import Image
 from mrfstudio.restore.arrangement import Arrangement
 from mrfstudio.restore.intensity_settings import intensity_settings
@@ -79,11 +80,11 @@ def _with_method(recipe: Recipe, name: str, image: Image, averaged: bool) -> Rec
     model = MODELS[name]
     if averaged and (recipe.estimate == "map" or recipe.sampler in OPTIMISERS):
         raise SettingError(NO_UNCERTAINTY)
-    usual = "metropolis" if recipe.levels else model.samplers[0]
-    filled: dict[str, Any] = {
-        "sampler": recipe.sampler or usual,
-        "estimate": recipe.estimate or model.estimates[-1 if averaged or recipe.until else 0],
-    }
+    estimate = recipe.estimate or model.estimates[-1 if averaged or recipe.until else 0]
+    # A convex energy has one minimum, which needs no annealing to find.
+    hurried = name in CONVEX and (recipe.preset, estimate, recipe.schedule) == ("fast", "map", None)
+    usual = "metropolis" if recipe.levels else "icm" if hurried else model.samplers[0]
+    filled: dict[str, Any] = {"sampler": recipe.sampler or usual, "estimate": estimate}
     if "domain" in model.settings:
         as_they_are = recipe.beta is not None or recipe.levels or recipe.bounds
         filled["domain"] = recipe.domain or ("pixels" if as_they_are else "stabilised")
@@ -121,7 +122,7 @@ def _notes(resolved: Recipe) -> tuple[str, ...]:
     return (LITTLE_NOISE,) if clean else ()
 
 
-def plan(image: Image, recipe: Recipe, missing: Any = None, averaged: bool = False) -> Plan:
+def plan(image: Image, recipe: Recipe, missing: Any = None, averaged: bool = False, threads: int = 1) -> Plan:
     """Estimate whatever `recipe` leaves blank. With `averaged`, the result must have a standard deviation."""
     arrangement = Arrangement(image, missing)
     channels, colours = arrangement.channels, arrangement.colours
@@ -132,7 +133,7 @@ def plan(image: Image, recipe: Recipe, missing: Any = None, averaged: bool = Fal
     if colours == 3 and channels == 1 and not recipe.differs_by_channel() and first.is_grey():
         first, colours = first.first_colour(), 1
     method = _with_method(recipe, _choose_model(recipe, arrangement, first), image, averaged)
-    settings = label_settings if MODELS[method.model].labels else intensity_settings
+    settings = partial(label_settings, threads=threads) if MODELS[method.model].labels else intensity_settings
     parts = []
     for channel in range(channels):
         own, sample = method.for_channel(channel, colours), survey(arrangement, channel) if channel else first

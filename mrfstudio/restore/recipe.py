@@ -172,7 +172,9 @@ class Recipe(Declared):
     def given(self) -> list[str]:
         """The settings that differ from their defaults."""
         fields = type(self).model_fields
-        return [name for name, value in self if name != "model" and value != fields[name].default]
+        return [
+            name for name, value in vars(self).items() if name != "model" and value != fields[name].default
+        ]
 
     def objection(self, name: str) -> str | None:
         """Why these settings cannot be used with that model, if they cannot."""

@@ -3,6 +3,7 @@
 from mrfstudio.fields.patch.presets import default_sweeps
 from mrfstudio.restore.intensity_settings import EDGE_COST
 from mrfstudio.restore.recipe import Recipe
+from mrfstudio.sampling.loop import SETTLED
 from mrfstudio.sampling.schedule import Knot, Schedule
 
 _EFFORT = {"fast": 0.4, "balanced": 1.0, "document": 1.0, "best": 3.0}
@@ -19,6 +20,12 @@ def _line_schedule(edge: float, cold: float, sweeps: int) -> Schedule:
     """Most sweeps are spent where edges, each costing `edge`, can still move."""
     points = ((0, edge / 2), (sweeps * 4 // 5, edge / 10), (sweeps - 1, cold))
     return Schedule(knots=tuple(Knot(sweep=sweep, temperature=temperature) for sweep, temperature in points))
+
+
+def settled_share(recipe: Recipe) -> float:
+    """Over-relaxed steps bring `tv` to its final look long before its energy stops falling."""
+    hurried = (recipe.model, recipe.sampler, recipe.preset, recipe.levels) == ("tv", "icm", "fast", None)
+    return 1e-3 if hurried else SETTLED
 
 
 def default_schedule(recipe: Recipe, sites: int, unaided: bool) -> Schedule:

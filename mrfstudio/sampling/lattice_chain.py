@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -60,7 +61,6 @@ class LatticeChain(ABC):
         self._card: CardSweeps | None = None
         self.energy = np.array(field.energy(start))
         self._kept_energy, self._kept = np.inf, np.empty(0)
-        self._tasks: dict[bool, np.ndarray] = {}
         self._pace = {False: 1, True: 1}
         self.tallied = 0
         self.forget_tally()
@@ -110,12 +110,11 @@ class LatticeChain(ABC):
         if tally and not (len(self.moments) or len(self.counts)):
             tallies = self.new_tally()
             self.moments, self.counts = map(self._card.zeros, tallies) if self._card else tallies
-        if tally not in self._tasks:
-            self._tasks[tally] = self.layout.tasks(self.method.scan, self.block, self.ghosts.shape[1], tally)
-        temperatures = temperatures.astype(np.float32)
-        changes = []
-        for run in np.split(temperatures, np.flatnonzero(np.diff(temperatures == 0)) + 1):
-            changes.append((yield from self._sweep(first, run, self._tasks[tally])))
+        tasks = self.layout.tasks(self.method.scan, self.block, self.ghosts.shape[1], tally)
+        temperatures, changes = temperatures.astype(np.float32), []
+        for _, alike in groupby(temperatures.tolist(), bool):
+            run = np.array(list(alike), np.float32)
+            changes.append((yield from self._sweep(first, run, tasks)))
             first += len(run)
         figures = np.concatenate(changes)
         figures[0, :2] += self.energy

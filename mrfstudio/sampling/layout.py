@@ -4,6 +4,8 @@ Even and odd rows and columns make four sub-images, each padded by one cell and 
 are never neighbours, and a neighbour is a fixed distance away, so updating them is one long vectorised loop.
 """
 
+from functools import cache, lru_cache
+
 import numpy as np
 
 from mrfstudio.fields.pairwise import Lattice
@@ -33,6 +35,7 @@ class Layout:
         self.planes = self.cell(np.arange(shape[0]), 0, 0)
         self.rows = self.cell(0, np.arange(shape[1]), 0) - self.cell(0, 0, 0)
         self.columns = self.cell(0, 0, np.arange(shape[2])) - self.cell(0, 0, 0)
+        self.ghosts, self.tasks = cache(self._ghosts), cache(self._tasks)
 
     def cell(self, z: np.ndarray | int, row: np.ndarray | int, column: np.ndarray | int) -> np.ndarray:
         part = 4 * (z + self._padding) + 2 * (row & 1) + (column & 1)
@@ -51,7 +54,7 @@ class Layout:
         cells.pick(flat, lines.ravel(), chosen, image)
         return image.reshape(*lines.shape, len(chosen))
 
-    def ghosts(self, wrap_rows: bool, wrap_columns: bool) -> np.ndarray:
+    def _ghosts(self, wrap_rows: bool, wrap_columns: bool) -> np.ndarray:
         """Padding cells that copy the far side: rows of ghost, source, and +1 from below or −1 from above."""
         depth, height, width = self.shape
         row, column = np.empty((2, 0), np.int64)
@@ -78,7 +81,7 @@ class Layout:
         start, stop = int(self.cell(z, a, b)), int(last) + 1
         return [(kind, first, min(first + block, stop), parity) for first in range(start, stop, block)]
 
-    def tasks(self, scan: str, block: int, ghosts: int, tally: bool) -> np.ndarray:
+    def _tasks(self, scan: str, block: int, ghosts: int, tally: bool) -> np.ndarray:
         """One sweep. Tasks of one stage may run together; see `Queue.tasks` for the columns."""
         parts = [(z, parity) for z in range(self.shape[0]) for parity in range(4)]
         stages: list[Stage] = []
@@ -101,3 +104,9 @@ class Layout:
             before = len(rows)
             rows += [(*task, before) for task in stage]
         return np.array(rows, np.int64)
+
+
+@lru_cache(8)
+def layout_of(shape: tuple[int, ...], lattice: Lattice) -> Layout:
+    """Shared, with its tables, by the chains of one shape. On a small image it costs more than their sweeps."""
+    return Layout(shape, lattice)

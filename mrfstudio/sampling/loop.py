@@ -14,7 +14,7 @@ from mrfstudio.sampling.trace import Trace
 T = TypeVar("T")
 MAX_QUENCH = 500
 SETTLED = 1e-6
-"""A quench ends when a sweep lowers the energy by less than this share of it."""
+"""By default, a quench ends when a sweep lowers the energy by less than this share of it."""
 
 
 def finish(steps: Generator[None, None, T], between: Callable[[], object] = lambda: None) -> T:
@@ -55,9 +55,10 @@ class Run:
         burn_in: int | None = None,
         quench: bool = True,
         downhill: bool = False,
+        settled: float = SETTLED,
     ) -> None:
         self.sampler, self.schedule, self.burn_in, self.downhill = sampler, schedule, burn_in, downhill
-        self.quench = quench and burn_in is None
+        self.quench, self._settled = quench and burn_in is None, settled
         self.sweep = 0
         """Sweeps finished."""
         self.begun = 0
@@ -113,7 +114,7 @@ class Run:
             part = yield from self._advance(np.zeros(1), tally=False)
             gain, energy = energy - part.energy[0], part.energy[0]
             yield part
-            if gain <= SETTLED * abs(energy):
+            if gain <= self._settled * abs(energy):
                 return
 
     def _advance(self, temperatures: np.ndarray, tally: bool) -> Generator[Trace, None, Trace]:

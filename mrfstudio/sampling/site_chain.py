@@ -11,7 +11,7 @@ from mrfstudio.kernels.lattice.moves import Downhill, EveryLabel, Flip, Gaussian
 from mrfstudio.kernels.lattice.sites import CHUNK, Sites
 from mrfstudio.kernels.lattice.terms import ABSENT, MISSING, Distance, Huber, Line, Quadratic, Shades
 from mrfstudio.sampling.lattice_chain import LatticeChain, Method
-from mrfstudio.sampling.layout import Layout
+from mrfstudio.sampling.layout import layout_of
 
 f32 = np.float32
 _OVER_RELAXED = Downhill(f32(1.6))
@@ -28,7 +28,7 @@ def _in_units(prior: Prior, unit: float) -> tuple[Prior, float]:
 
 class SiteChain(LatticeChain):
     def __init__(self, field: Field, method: Method, start: np.ndarray) -> None:
-        layout = Layout(field.shape, field.lattice)
+        layout = layout_of(field.shape, field.lattice)
         super().__init__(field, method, layout, start, work_a_batch=8 << 20)
         low, high = field.bounds
         if not field.whole and high > low:

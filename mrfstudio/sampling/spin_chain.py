@@ -6,7 +6,7 @@ from mrfstudio.fields.pairwise import Field
 from mrfstudio.kernels.lattice import cells, spins
 from mrfstudio.kernels.lattice.spins import LANES, Spins
 from mrfstudio.sampling.lattice_chain import LatticeChain, Method
-from mrfstudio.sampling.layout import Layout
+from mrfstudio.sampling.layout import layout_of
 
 u32 = np.uint32
 
@@ -30,7 +30,7 @@ class SpinChain(LatticeChain):
     def __init__(self, field: Field, method: Method, start: np.ndarray) -> None:
         depth, height, width = field.shape
         # An even height keeps the checkerboard in step from strip to strip.
-        layout = Layout((depth, 2 * -(-height // (2 * LANES)), width), field.lattice)
+        layout = layout_of((depth, 2 * -(-height // (2 * LANES)), width), field.lattice)
         super().__init__(field, method, layout, start, work_a_batch=16 << 20)
         self.ghosts = layout.ghosts(True, field.lattice.periodic)
         pixels = self._packed(field.pixels[0])

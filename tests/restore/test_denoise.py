@@ -199,3 +199,31 @@ def test_saving_records_the_recipe_and_the_uncertainty(tmp_path):
     assert Recipe.load(tmp_path / "a.tif") == result.resolved
     denoise(y, model="tv", out=tmp_path / "c.tif", progress=lambda report: True)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.tif", "b.tif"]
+
+
+@pytest.mark.parametrize("estimate", ["map", "mpm"])
+def test_small_classes_are_found_beside_a_large_one_and_smoothed_enough(estimate):
+    labels = np.zeros((160, 160), int)
+    for label in range(1, 8):
+        labels[20 * label - 12 : 20 * label + 10, 30 + 60 * (label % 2) :][:, :36] = label
+    means = np.roll(32.0 * np.arange(8), -4)
+    result = denoise(means[labels] + noise(22), model="potts", estimate=estimate)
+    np.testing.assert_allclose(result.resolved.means, np.sort(means), atol=3)
+    assert (abs(result.image - means[labels]) > 16).mean() < 0.01
+
+
+@pytest.mark.parametrize("model", ["tv", "quadratic"])
+def test_a_fast_convex_model_goes_straight_down_to_much_the_same_picture(model):
+    y = RAMP + noise(20)
+    fast, annealed = denoise(y, model=model, preset="fast"), denoise(y, model=model)
+    assert fast.resolved.sampler == "icm"
+    assert len(fast.trace) < len(annealed.trace) / 2
+    assert error(fast.image, RAMP) < 1.1 * error(annealed.image, RAMP)
+    scheduled = denoise(y, model=model, preset="fast", schedule="geometric:1,0.1,5")
+    assert scheduled.resolved.sampler == annealed.resolved.sampler
+
+
+def test_threads_change_no_estimated_weight():
+    y = np.tile(flipped(0.2), (4, 4))
+    one, two = (denoise(y, threads=threads, schedule="1@1").resolved for threads in (1, 2))
+    assert one == two

@@ -47,3 +47,9 @@ def unpack(words: np.ndarray, rows: np.ndarray, image: np.ndarray) -> None:
             source, target, lane = words[z, rows[line] % strip], image[z, line], u32(rows[line] // strip)
             for column in range(len(source)):
                 target[column] = np.int32((source[column] >> lane) & u32(1))
+
+
+@kernel
+def look_up(table: np.ndarray, labels: np.ndarray, values: np.ndarray) -> None:
+    for site in range(len(labels)):
+        values[site] = table[labels[site]]

@@ -16,7 +16,7 @@ from mrfstudio.kernels.lattice.sites import CHUNK, Sites, Visit, coupling
 from mrfstudio.kernels.lattice.terms import ABSENT, Floats
 from mrfstudio.kernels.random import uniform
 
-f32, u32, u64 = np.float32, np.uint32, np.uint64
+f32, i32, u32, u64 = np.float32, np.int32, np.uint32, np.uint64
 
 ROW = CHUNK + 16
 """The length of a bench's rows. A power of two would put them all in the same cache sets."""
@@ -81,7 +81,7 @@ class Screened(NamedTuple):
     def redraw(self, start: int, waiting: Any, count: int, visit: Visit, bench: Bench) -> Any:
         state, pixels, copy = self.sites.state, self.sites.data.pixels, bench.sites
         for k in range(count):
-            site = start + np.int64(waiting[k])
+            site = start + int(waiting[k])
             near = gather(state, site, visit.offsets)
             for direction in range(len(near)):
                 copy.state[u64((1 + direction) * ROW + k)] = near[direction]
@@ -98,13 +98,13 @@ class Screened(NamedTuple):
         there = Visit(bench.offsets, visit.key, 0, visit.sweep, visit.temperature)
         change = copy.update(0, rounded, there, bench.scratch)
         for k in range(count):
-            site, x = start + np.int64(waiting[k]), copy.state[u64(k)]
+            site, x = start + int(waiting[k]), copy.state[u64(k)]
             if x != state[u64(site)] or self.leads[u64(site)] == UNKNOWN:
                 state[u64(site)], self.leads[u64(site)] = x, self.lead(site, x)
         return change
 
     def update(self, start: int, stop: int, visit: Visit, scratch: Bench) -> tuple[float, float, int]:
-        limits, doubtful, waiting = on_stack(f32, CHUNK), on_stack(u32, CHUNK), on_stack(u32, _WAITING)
+        limits, doubtful, waiting = on_stack(f32, CHUNK), on_stack(i32, CHUNK), on_stack(i32, _WAITING)
         state, found, data, prior, changed = self.sites.state, 0, 0.0, 0.0, 0
         first = start
         while first < stop or found:
@@ -121,7 +121,7 @@ class Screened(NamedTuple):
                 doubtful[j] = gap <= limits[j]
             for j in range(count):
                 waiting[found] = first - start + j
-                found += np.int64(doubtful[j])
+                found += int(doubtful[j])
             first += count
             if found >= CHUNK or first == stop:
                 taken = min(found, CHUNK)

@@ -27,7 +27,7 @@ class Unchanged:
 
     def __init__(self, pixels: np.ndarray, whole: bool) -> None:
         middle = np.median(pixels[:, :, ::8, ::8].astype(float), (1, 2, 3), keepdims=True)
-        self.centre = np.zeros_like(middle) if whole else middle
+        self.centre = (np.zeros_like(middle) if whole else middle).astype(np.result_type(pixels, np.float32))
 
     def forward(self, pixels: np.ndarray, missing: np.ndarray | None) -> tuple[np.ndarray, np.ndarray | None]:
         return np.subtract(

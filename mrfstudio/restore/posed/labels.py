@@ -4,7 +4,7 @@ import numpy as np
 
 from mrfstudio.fields import paper
 from mrfstudio.fields.labels import nearest
-from mrfstudio.fields.pairwise import Field, prior_for
+from mrfstudio.fields.pairwise import Field, painted, prior_for
 from mrfstudio.restore.posed.base import Block, Outcome, Posed, result_type
 from mrfstudio.restore.recipe import Recipe
 from mrfstudio.sampling.sampler import Reading
@@ -33,7 +33,7 @@ class PosedLabels(Posed):
         self.start_chains([field], None if block.start is None else nearest(block.start, self.palette)[None])
 
     def render(self, states: np.ndarray) -> np.ndarray:
-        return self._values.take(states[0], 1)
+        return painted(self._values, states[0])
 
     def picture(self, what: Reading, rows: slice, columns: slice) -> np.ndarray:
         reading = self.sampler.read(what, rows, columns)
