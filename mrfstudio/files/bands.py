@@ -2,10 +2,7 @@
 
 import math
 import tempfile
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -13,10 +10,7 @@ from mrfstudio.errors import FileError
 from mrfstudio.files.lazy import BAND_SAMPLES, Array
 from mrfstudio.files.raw import RawArray, SharedFile
 from mrfstudio.files.source import Source
-from mrfstudio.sampling.crew import available_cores
 
-T = TypeVar("T")
-U = TypeVar("U")
 MOST_IN_MEMORY = 256 << 20
 
 
@@ -45,16 +39,3 @@ def gathered(source: Source, shape: tuple[int, ...], dtype: np.dtype, bands: Ite
             ) from error
         top += len(unwritten)
     return RawArray(scratch, 0, shape, dtype)
-
-
-def on_all_cores(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
-    """`map`, with only a few items taken ahead. They are taken on the caller's thread."""
-    threads = min(available_cores(), 8)
-    pending: deque[Future[U]] = deque()
-    with ThreadPoolExecutor(threads, "mrfstudio-band") as pool:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()

@@ -86,11 +86,3 @@ def test_a_full_temporary_folder_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(SharedFile, "write", refuse)
     with pytest.raises(FileError, match=r"Cannot unpack .* into .*No space"):
         read(path)
-
-
-def test_work_comes_back_in_order_and_is_taken_only_a_little_ahead():
-    taken = []
-    results = bands.on_all_cores(lambda n: n * n, (taken.append(n) or n for n in range(100)))
-    assert next(results) == 0
-    assert len(taken) <= 9
-    assert list(results) == [n * n for n in range(1, 100)]

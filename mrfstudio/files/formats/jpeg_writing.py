@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
-from mrfstudio.files.bands import band_rows, on_all_cores
+from mrfstudio.files.bands import band_rows
 from mrfstudio.files.formats.picture import RECORD_START, picture_options, picture_pixels
 from mrfstudio.files.output import Output
 from mrfstudio.files.targets import picture_layout
+from mrfstudio.sampling.crew import available_cores, in_order
 
 LONGEST_SEGMENT = 65_000
 FRAME, SCAN, END = b"\xff\xc0", b"\xff\xda", b"\xff\xd9"
@@ -41,10 +42,9 @@ def write(output: Output) -> tuple[str, ...]:
         height = _segment(stream, FRAME).start + 5
         return stream[:height] + struct.pack(">H", len(pixels)) + stream[height + 2 :]
 
+    bands = ((top, pixels[top : top + rows]) for top in range(0, len(pixels), rows))
     with output.path.open("wb") as file:
-        file.writelines(
-            on_all_cores(encoded, ((top, pixels[top : top + rows]) for top in range(0, len(pixels), rows)))
-        )
+        file.writelines(in_order(encoded, bands, available_cores()))
         file.write(END)
     return ("JPEG changes the pixels slightly. PNG and TIFF keep them exactly.",)
 

@@ -17,6 +17,7 @@ from mrfstudio.files.output import Output
 from mrfstudio.files.record import SOFTWARE, apply_record
 from mrfstudio.files.source import DEFLATE_RATIO, Source
 from mrfstudio.files.targets import picture_layout
+from mrfstudio.sampling.crew import available_cores, in_order
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 PALETTE = 3
@@ -164,7 +165,7 @@ def _deflated(pixels: Array, depth: int) -> Iterator[bytes]:
         return lines, packer.compress(lines.data) + packer.flush(zlib.Z_SYNC_FLUSH)
 
     start, check = DEFLATE_START, zlib.adler32(b"")
-    for lines, part in bands.on_all_cores(packed, _filtered(pixels, depth)):
+    for lines, part in in_order(packed, _filtered(pixels, depth), available_cores()):
         yield start + part
         start, check = b"", zlib.adler32(lines.data, check)
     yield DEFLATE_END + struct.pack(">I", check)
