@@ -79,7 +79,7 @@ class PosedIntensities(Posed):
         low, high = float(values[c].min() + shift - width), float(values[c].max() + shift + width)
         low, high = (0, recipe.levels - 1) if recipe.levels else (low, high)
         if rows := recipe.rows("bounds"):
-            low, high = _within_reach(*rows[c % len(rows)], low, high)
+            low, high = _within_reach(rows[c % len(rows)][0], rows[c % len(rows)][1], low, high)
         if recipe.levels:
             low, high = (float(np.clip(end, 0, recipe.levels - 1)) for end in (np.ceil(low), np.floor(high)))
             high = max(low, high)
