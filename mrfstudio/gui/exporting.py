@@ -43,7 +43,7 @@ class Exporter(QObject):
         document, self.menu = studio.document, commands.menus["Export"]
         self._plot_actions: list[QAction] = []
         self._divider = self.menu.addSeparator()
-        self.animation = commands.add(
+        commands.add(
             "Export",
             "The run as an &animation…",
             self._film,

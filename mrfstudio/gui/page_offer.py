@@ -1,7 +1,7 @@
 """Offer Scanned document for a page of writing, whose stains the automatic model would keep."""
 
 from functools import partial
-from math import isqrt
+from math import isqrt, prod
 
 import numpy as np
 from PySide6.QtCore import QObject
@@ -12,13 +12,14 @@ from mrfstudio.gui.running import Runner
 from mrfstudio.gui.studio import Notice, Studio
 
 OFFER = "This looks like a page of writing. Denoise removes its grain, but keeps its shades and stains."
-AREA = 1_500_000
+AREA, LARGEST_PAGE = 1_500_000, 80_000_000
+"""Pixels that are looked at, and those of an A3 scan at 600 dpi."""
 
 
 def _is_page(subject: Subject) -> bool:
     from mrfstudio.fields.pages import looks_like_a_page
 
-    box = Box.whole(subject.shape, 1 + isqrt(subject.shape[0] * subject.shape[1] // AREA))
+    box = Box.whole(subject.shape, 1 + isqrt(prod(subject.shape) // AREA))
     pixels = subject.look.without_alpha(subject.source(subject.at, *box.slices))
     return looks_like_a_page(np.moveaxis(np.atleast_3d(pixels), -1, 0))
 
@@ -38,8 +39,8 @@ class PageOffer(QObject):
     def _look(self) -> None:
         subject, self._is_page = self._document.subject, False
         self._lane.cancel()
-        # A stack, or a picture with a scale, comes from a microscope.
-        if not (subject.sample or subject.image.pixel_size or stack_sizes(subject.image)):
+        from_microscope = subject.image.pixel_size or stack_sizes(subject.image)
+        if not (subject.sample or from_microscope or prod(subject.shape) > LARGEST_PAGE):
             self._lane.submit(partial(_is_page, subject), self._on_looked)
 
     def _on_looked(self, is_page: bool) -> None:

@@ -1,6 +1,5 @@
 """Any plot as a picture (PNG, SVG) or as its numbers (CSV)."""
 
-import csv
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -15,11 +14,11 @@ from PySide6.QtWidgets import QGraphicsView, QToolButton
 
 from mrfstudio.errors import Error, FileError
 from mrfstudio.files.atomic import replacing
+from mrfstudio.files.spreadsheet import as_text, write_csv
 from mrfstudio.gui.controls import having, icon_button
 from mrfstudio.gui.lanes import Lane
 from mrfstudio.gui.plot import Plot
 from mrfstudio.gui.prompts import Prompts
-from mrfstudio.restore.batch.report import as_text
 
 KINDS: dict[str, tuple[str, ...]] = {"Picture": (".png",), "Drawing": (".svg",), "Numbers": (".csv",)}
 Write = Callable[[Path], object]
@@ -138,17 +137,12 @@ def _series(plot: Plot) -> Iterator[tuple[str, list[np.ndarray]]]:
 def _as_csv(plot: Plot) -> Write:
     series = [(name, columns) for name, columns in _series(plot) if columns[0].size]
     titles = ["series", plot.bottom.labelText or "x", plot.left.labelText or "y", "value"]
-    return partial(_write_table, titles, series)
-
-
-def _write_table(titles: list[str], series: list[tuple[str, list[np.ndarray]]], path: Path) -> None:
     width = 1 + max((len(columns) for _, columns in series), default=2)
-    # Excel needs the mark to read UTF-8.
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        table = csv.writer(file)
-        table.writerow(map(as_text, titles[:width]))
+
+    def rows() -> Iterator[list[object]]:
         for number, (name, columns) in enumerate(series, 1):
-            points = np.column_stack(columns)
+            points, title = np.column_stack(columns), as_text(name) or f"series {number}"
             for point in points[np.isfinite(points).all(1)]:
-                cells = [as_text(name) or f"series {number}", *(f"{value:.12g}" for value in point)]
-                table.writerow(cells + [""] * (width - len(cells)))
+                yield [title, *(f"{value:.12g}" for value in point), *[""] * (width - 1 - len(point))]
+
+    return lambda path: write_csv(path, titles[:width], rows())

@@ -133,10 +133,9 @@ class Saver(QObject):
 
     def _write(self, run: Run, then: Then | None = None) -> None:
         assert run.result is not None
-        kinds = {kind: ends for kind, ends in FORMATS.items() if set(ends) & set(WRITE_SUFFIXES)}
         word = "trial" if run.crop else "denoised" if run.result.complete else "unfinished"
         suggestion = self.suggestion(word, suggested_suffix(self._document.subject.image))
-        if path := self._studio.prompts.path_to_save("Save the result", suggestion, kinds):
+        if path := self._studio.prompts.path_to_save("Save the result", suggestion, FORMATS):
             self._after_save = then
             self._studio.said.emit(f"Saving {path.name}…")
             work = partial(run.result.save, path, overwrite=True)

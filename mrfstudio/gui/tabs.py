@@ -110,7 +110,7 @@ class Tabs(QWidget):
         super().__init__()
         self._document = document = studio.document
         self.racer, self.exact = Racer(studio, runner), Exact(studio)
-        self.shelver = Shelver(studio)
+        Shelver(studio)
         self._bench = Bench(studio, runner, commands, panes, centre, self.racer, self.exact)
         self._pages: dict[str, Page] = {}
         self.current = "Schedule"
@@ -127,9 +127,7 @@ class Tabs(QWidget):
         self.race = commands.add(
             "Run", "&Race the samplers", self.start_race, "Ctrl+R", when=lambda: document.is_idle
         )
-        self.find_minimum = commands.add(
-            "Run", "Find the true &minimum", self.exact.find, when=self.exact.can_find
-        )
+        commands.add("Run", "Find the true &minimum", self.exact.find, when=self.exact.can_find)
         self.exporter = Exporter(studio, commands, lambda: self.page(self.current).plots)
         self._controls = row(spacing=0)
         top = row(*self.buttons.values(), None, self._controls, self.exporter.button, spacing=2)

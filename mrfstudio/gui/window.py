@@ -14,7 +14,7 @@ from mrfstudio.gui.commands import Commands
 from mrfstudio.gui.controls import column, framed, having, row
 from mrfstudio.gui.document import Topic
 from mrfstudio.gui.learn.menu import LearnMenu
-from mrfstudio.gui.opening import Opener, paths_in
+from mrfstudio.gui.opening import Opener, accept_as_copy, paths_in
 from mrfstudio.gui.planning import Planner
 from mrfstudio.gui.projects.menu import ProjectMenu
 from mrfstudio.gui.queue.menu import QueueMenu
@@ -138,17 +138,14 @@ class MainWindow(QMainWindow):
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if paths_in(event.mimeData()) or event.mimeData().hasImage():
-            # As a copy: if it were taken as a move, the file manager might delete the original.
-            event.setDropAction(Qt.DropAction.CopyAction)
-            event.accept()
+            accept_as_copy(event)
             self.welcome.set_hovered(True)
 
     def dragLeaveEvent(self, event: QEvent) -> None:
         self.welcome.set_hovered(False)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        event.setDropAction(Qt.DropAction.CopyAction)
-        event.accept()
+        accept_as_copy(event)
         self.welcome.set_hovered(False)
         self.opener.take(event.mimeData())
 

@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from mrfstudio.errors import Error
 from mrfstudio.gui.controls import button
+from mrfstudio.gui.forms import options_of, title_of
 from mrfstudio.gui.learn.chart import Chart, ink
 from mrfstudio.gui.learn.page import Page
 from mrfstudio.gui.learn.player import FRAME, Player
 from mrfstudio.lab import onsager
 from mrfstudio.lab.ising import COLDEST, HOTTEST, MAX_SWEEPS, History, Ising, Magnet
 
-SAMPLERS = {"gibbs": "Gibbs", "metropolis": "Metropolis", "swendsen-wang": "Swendsen-Wang"}
 SWEEPS_A_FRAME, SETTLED, TRACED = 6, 90, 600
 """A stay of SETTLED sweeps earns a solid point."""
 TOUR = (1.2, 1.5, 1.8, 2.0, 2.1, 2.2, 2.25, 2.3, 2.35, 2.4, 2.5, 2.7, 3.0, 3.4, 3.8)
@@ -26,7 +25,7 @@ class IsingPage(Page[Ising, Magnet]):
     introduction = (
         "This is the prior that restores two-valued images, with no data: neighbours prefer to agree. Below "
         "a critical temperature one colour takes over; above it, neither does. Near that point patches of "
-        "every size appear, and Gibbs slows to a crawl, while Swendsen-Wang flips whole clusters. Drag T "
+        "every size appear, and Gibbs slows to a crawl, while Swendsen–Wang flips whole clusters. Drag T "
         "through it."
     )
 
@@ -50,7 +49,7 @@ class IsingPage(Page[Ising, Magnet]):
         self.fill(
             [
                 [self.dial("temperature"), self.player, self.tour],
-                [self.pick("sampler", SAMPLERS)],
+                [self.pick("sampler", {name: title_of(name) for name in options_of(self.field("sampler"))})],
                 [*lattice],
             ],
             self.grid([self.lattice], [self.order, self.trace], across=True),
@@ -74,12 +73,8 @@ class IsingPage(Page[Ising, Magnet]):
         return self.change(**{name: value}, earlier=(), sweeps=SWEEPS_A_FRAME * (name != "start"))
 
     def _go_on(self, **changes: Any) -> bool:
-        try:
-            wishes: dict[str, Any] = {"temperature": self.experiment.temperature, "sweeps": 2} | changes
-            self.set_experiment(self.experiment.then(**wishes))
-        except Error as error:
-            self.complain(error)
-            self.show_settings()
+        wishes: dict[str, Any] = {"temperature": self.experiment.temperature, "sweeps": 2} | changes
+        if not self.attempt(lambda: self.experiment.then(**wishes)):
             return False
         assert self.player
         if not self.player.playing:

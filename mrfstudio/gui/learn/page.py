@@ -196,8 +196,11 @@ class Page(QWidget, Generic[E, O]):
 
     def change(self, **settings: Any) -> bool:
         """Run with these settings changed, or say why not."""
+        return self.attempt(partial(self.experiment.replace, **settings))
+
+    def attempt(self, make: Callable[[], E]) -> bool:
         try:
-            self.set_experiment(self.experiment.replace(**settings))
+            self.set_experiment(make())
         except Error as error:
             self.complain(error)
             self.show_settings()

@@ -17,7 +17,7 @@ from mrfstudio.gui.controls import Choice, Line, framed, having, label, row
 from mrfstudio.gui.lanes import explain
 from mrfstudio.gui.learn import PAGES, SUFFIX
 from mrfstudio.gui.learn.page import Page
-from mrfstudio.gui.opening import paths_in
+from mrfstudio.gui.opening import accept_as_copy, paths_in
 from mrfstudio.gui.prompts import Prompts
 from mrfstudio.gui.studio import Studio
 from mrfstudio.gui.theme import application_icon, theme, wear
@@ -197,13 +197,10 @@ class LearnWindow(QMainWindow):
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if paths_in(event.mimeData()):
-            # As a copy: if it were taken as a move, the file manager might delete the original.
-            event.setDropAction(Qt.DropAction.CopyAction)
-            event.accept()
+            accept_as_copy(event)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        event.setDropAction(Qt.DropAction.CopyAction)
-        event.accept()
+        accept_as_copy(event)
         self.open_file(paths_in(event.mimeData())[0])
 
     def open_file(self, path: Path) -> None:

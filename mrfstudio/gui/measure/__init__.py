@@ -76,9 +76,7 @@ class Measuring(QObject):
             "Del; Backspace",
             when=lambda: drawing.selected,
         )
-        self.remove_all = commands.add(
-            "Edit", "Delete &all shapes", drawing.clear, when=lambda: drawing.shapes
-        )
+        commands.add("Edit", "Delete &all shapes", drawing.clear, when=lambda: drawing.shapes)
         self.export_table = commands.add(
             "Export",
             "The measurements as &CSV…",

@@ -8,6 +8,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QColor, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QHeaderView, QTableView
 
+from mrfstudio.files.spreadsheet import as_text
 from mrfstudio.gui.controls import having
 from mrfstudio.gui.measure.drawing import Drawing
 from mrfstudio.gui.measure.readings import Reading, Readings
@@ -206,8 +207,6 @@ class FiguresTable(QTableView):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy) and self.currentIndex().isValid():
-            from mrfstudio.restore.batch.report import as_text
-
             cells = self.figures.entries[self.currentIndex().row()].cells
             named = [str(as_text(cell)) for cell in cells[:QUANTITY] if cell]
             QApplication.clipboard().setText("\t".join([*named, *cells[QUANTITY:]]).replace(GAP, ""))

@@ -29,16 +29,13 @@ from mrfstudio.gui.controls import (
 from mrfstudio.gui.document import Topic
 from mrfstudio.gui.prompts import Prompts
 from mrfstudio.gui.queue.wording import PARTIAL, REPLACE, other_settings
+from mrfstudio.gui.saving import FORMATS
 from mrfstudio.gui.strength import Strength
 from mrfstudio.gui.studio import Studio
 from mrfstudio.restore.recipe import Recipe
 
-FORMATS = {
-    None: "Format to suit each file",
-    ".ome.tif": "OME-TIFF",
-    ".tif": "TIFF for ImageJ",
-    ".ome.zarr": "OME-Zarr",
-    ".png": "PNG",
+SUFFIXES = {None: "Format to suit each file"} | {
+    ends[0]: title for title, ends in FORMATS.items() if title not in ("JPEG", "BMP")
 }
 NOISE_FOR_ALL = {
     False: ("For each file", "Each file is measured by itself, so a noisier one is smoothed more."),
@@ -88,7 +85,7 @@ class Options(QScrollArea):
     def _fill_folder(self, section: Section) -> None:
         self.choose_folder = button("Change…", self._ask_folder, "Choose the folder for the results", "link")
         self._folder_name, self._folder_place = Line(), Line(role="muted")
-        self.format = Choice(FORMATS.items(), "Axes, calibration and channels are kept").narrow()
+        self.format = Choice(SUFFIXES.items(), "Axes, calibration and channels are kept").narrow()
         self.format.setAccessibleName("Format")
         self.format.chosen.connect(self.changed)
         self.replace = self._tick(

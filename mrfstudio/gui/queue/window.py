@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QSize, Qt, QTimer
+from PySide6.QtCore import QEvent, QSize, QTimer
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QFileDialog, QMainWindow
 
@@ -12,7 +12,7 @@ from mrfstudio.files import READ_SUFFIXES
 from mrfstudio.gui.bars import Banner
 from mrfstudio.gui.controls import button, column, framed, having, label, restyle, row
 from mrfstudio.gui.lanes import explain
-from mrfstudio.gui.opening import Opener, paths_in
+from mrfstudio.gui.opening import Opener, accept_as_copy, paths_in
 from mrfstudio.gui.prompts import Prompts
 from mrfstudio.gui.queue import wording
 from mrfstudio.gui.queue.detail import Detail
@@ -343,16 +343,14 @@ class QueueWindow(QMainWindow):
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if paths_in(event.mimeData()):
-            event.setDropAction(Qt.DropAction.CopyAction)  # Never a move, which may delete the originals.
-            event.accept()
+            accept_as_copy(event)
             restyle(self.drop, "hovered", True)
 
     def dragLeaveEvent(self, event: QEvent) -> None:
         restyle(self.drop, "hovered", False)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        event.setDropAction(Qt.DropAction.CopyAction)
-        event.accept()
+        accept_as_copy(event)
         restyle(self.drop, "hovered", False)
         self.add(paths_in(event.mimeData()))
 

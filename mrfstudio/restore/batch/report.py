@@ -1,7 +1,5 @@
 """The table of a batch, and which of its images stand out."""
 
-import csv
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mrfstudio.files import replacing
+from mrfstudio.files.spreadsheet import as_text, write_csv
 from mrfstudio.restore.batch.events import Outcome
 from mrfstudio.restore.batch.wording import figures
 
@@ -17,9 +16,6 @@ DEVIATIONS = 3.5
 LEAST_RATIO = 1.3
 """However well the others agree, a smaller difference in noise is not worth a look."""
 USUAL_SHARE = 0.8
-
-# A spreadsheet set for Europe starts a new cell at a semicolon, even within our quotes.
-_FORMULA = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*[-=+@＝＋－＠])""")
 
 
 def with_outliers(outcomes: Sequence[Outcome]) -> list[Outcome]:
@@ -51,27 +47,18 @@ def with_outliers(outcomes: Sequence[Outcome]) -> list[Outcome]:
     return [replace(outcome, outlier="; ".join(own)) for outcome, own in zip(outcomes, flags, strict=True)]
 
 
-def as_text(cell: object) -> object:
-    """An apostrophe keeps a spreadsheet from running a file's name as a formula."""
-    return _FORMULA.sub(r"\1'", cell) if isinstance(cell, str) else cell
-
-
 def write_table(outcomes: Sequence[Outcome], path: Path) -> None:
     channels = max([1, *(len(outcome.noise) for outcome in outcomes)])
     noise = ["noise", *(f"noise_channel_{channel}" for channel in range(1, channels))]
     header = ["file", "folder", "series", "series_name", "output", "outcome", "problem", "outlier"]
     header += ["noise_measure", *noise, "model", "settings", "seconds", "notes"]
-    # Without a byte-order mark, Excel garbles accents.
-    with (
-        replacing(path, overwrite=True) as temporary,
-        temporary.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
-    ):
-        table = csv.writer(file)
-        table.writerow(header)
-        for outcome in outcomes:
-            entry, levels = outcome.entry, [float(f"{level:.5g}") for level in outcome.noise]
-            output = outcome.saved.relative_to(path.parent).as_posix() if outcome.saved else ""
-            cells = [entry.source.name, str(entry.source.parent), entry.series, entry.series_name, output]
-            cells += [outcome.status, outcome.problem, outcome.outlier, outcome.measure]
-            row = [*cells, *levels, *[""] * (channels - len(levels)), outcome.model, outcome.settings]
-            table.writerow(map(as_text, [*row, outcome.seconds, " ".join(outcome.notes)]))
+    rows = []
+    for outcome in outcomes:
+        entry, levels = outcome.entry, [float(f"{level:.5g}") for level in outcome.noise]
+        output = outcome.saved.relative_to(path.parent).as_posix() if outcome.saved else ""
+        cells = [entry.source.name, str(entry.source.parent), entry.series, entry.series_name, output]
+        cells += [outcome.status, outcome.problem, outcome.outlier, outcome.measure]
+        row = [*cells, *levels, *[""] * (channels - len(levels)), outcome.model, outcome.settings]
+        rows.append(map(as_text, [*row, outcome.seconds, " ".join(outcome.notes)]))
+    with replacing(path, overwrite=True) as temporary:
+        write_csv(temporary, header, rows)

@@ -1,6 +1,5 @@
 """Measurements as rows, and as a CSV file."""
 
-import csv
 import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any, NamedTuple
 
 from mrfstudio.errors import FileError, SettingError
 from mrfstudio.files import replacing
-from mrfstudio.restore.batch.report import as_text
+from mrfstudio.files.spreadsheet import as_text, write_csv
 from mrfstudio.restore.measurement.profiles import Profile
 from mrfstudio.restore.measurement.regions import Estimate, Measurement
 from mrfstudio.restore.measurement.shapes import Line, Shape
@@ -87,11 +86,5 @@ def save_measurements(
         "notes",
     ]
     header = [name for name in order if not records or any(name in record for record in records)]
-    # Without a byte-order mark, Excel garbles µ.
-    with (
-        replacing(path, overwrite=overwrite) as temporary,
-        temporary.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file,
-    ):
-        table = csv.writer(file)
-        table.writerow(header)
-        table.writerows([_cell(record.get(name, "")) for name in header] for record in records)
+    with replacing(path, overwrite=overwrite) as temporary:
+        write_csv(temporary, header, ([_cell(record.get(name, "")) for name in header] for record in records))

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from PIL import ImageDraw
 
 from mrfstudio.files import Image
+from mrfstudio.files.spreadsheet import as_text
 from mrfstudio.restore.batch import contact, lettering
 from mrfstudio.restore.batch.events import Entry, Outcome
-from mrfstudio.restore.batch.report import as_text, with_outliers
+from mrfstudio.restore.batch.report import with_outliers
 
 
 def rows(report):

@@ -11,10 +11,10 @@ from PySide6.QtWidgets import QAbstractItemDelegate, QHeaderView, QTableView
 
 from mrfstudio.errors import SettingError
 from mrfstudio.fields.graph.field import GraphField
+from mrfstudio.files.spreadsheet import as_text
 from mrfstudio.gui.controls import having
 from mrfstudio.gui.learn.chart import ink
 from mrfstudio.gui.schedule_table import Index, Role
-from mrfstudio.restore.batch.report import as_text
 
 MAX_ROWS = 100_000
 Cell = Callable[[int, int], str]
