@@ -20,12 +20,19 @@ LEVEL = 0.91
 """A point over 90 %: the prior has seen these images, and crops whose noise was misjudged are left out."""
 
 
-def _crop(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def crop(picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     top, left = (rng.integers(length - SIDE + 1) for length in picture.shape)
     return picture[top : top + SIDE, left : left + SIDE].astype(float)
 
 
-def _smeared(noise: np.ndarray) -> np.ndarray:
+def specimen(picture: np.ndarray, blur: float, rng: np.random.Generator) -> np.ndarray:
+    """A crop of a micrograph. These are single exposures, so a little blur takes most of their own noise away."""
+    clean = ndimage.gaussian_filter(crop(picture, rng), blur)
+    low, high = np.percentile(clean, [0.5, 99.8])
+    return 4 + 170 * np.maximum(clean - low, 0) / (high - low)
+
+
+def smeared(noise: np.ndarray) -> np.ndarray:
     """As by a wide-field camera that interpolates: neighbours share about half of it."""
     dot = np.pad([[1.0]], 7)
     kernel = 0.15 * dot + ndimage.gaussian_filter(dot, 0.7) + 0.6 * ndimage.gaussian_filter(dot, 2)
@@ -37,7 +44,7 @@ def training_pairs() -> Iterator[tuple[str, np.ndarray, np.ndarray, float | None
     rng = np.random.default_rng(0)
     photos = map(grey, sorted((DATA / "train" / "photos").iterdir()))
     for number, photo in enumerate(photo for photo in photos if min(photo.shape) >= SIDE):
-        clean, sigma = _crop(photo, rng), SIGMAS[number % len(SIGMAS)]
+        clean, sigma = crop(photo, rng), SIGMAS[number % len(SIGMAS)]
         # These were reduced, which took away the grain that a picture has at its own size.
         clean += rng.normal(0, GRAIN[number % 3], clean.shape)
         yield f"Photographs, σ = {sigma}", clean, clean + rng.normal(0, sigma, clean.shape), None
@@ -54,16 +61,13 @@ def training_pairs() -> Iterator[tuple[str, np.ndarray, np.ndarray, float | None
     ]
     usable = [picture for picture in pictures if picture.ndim == 2 and min(picture.shape) >= SIDE]
     for number, picture in enumerate(usable * 2):
-        # These are single exposures, so a little blur takes most of their own noise away.
-        clean = ndimage.gaussian_filter(_crop(picture, rng), (0.6, 1.0)[number % 2])
-        low, high = np.percentile(clean, [0.5, 99.8])
-        clean, gain = 4 + 170 * np.maximum(clean - low, 0) / (high - low), GAINS[number // 3 % 3]
+        clean, gain = specimen(picture, (0.6, 1.0)[number % 2], rng), GAINS[number // 3 % 3]
         noise = gain * rng.poisson(clean / gain) - clean + rng.normal(0, 1, clean.shape)
-        smeared = number % 3 == 2
+        shared = number % 3 == 2
         yield (
-            "Microscopy" + ", correlated" * smeared,
+            "Microscopy" + ", correlated" * shared,
             clean,
-            clean + (_smeared(noise) if smeared else noise),
+            clean + (smeared(noise) if shared else noise),
             None,
         )
 

@@ -5,7 +5,7 @@ their noise as it was, where choosing by their own energy would pick those whose
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -79,6 +79,8 @@ class Blocks:
     usable: np.ndarray
     fine: tuple[float, float] = FINE
     """The frequencies between which noise is measured. Those below show the picture."""
+    colour: np.ndarray | None = None
+    """The rough spectrum of noise that is not white. It then decides the bands, in place of `fine`."""
 
     @classmethod
     def of(cls, planes: np.ndarray, missing: np.ndarray) -> Self:
@@ -96,29 +98,39 @@ class Blocks:
     def radius(self) -> np.ndarray:
         return np.hypot(*frequencies(*self.shape))
 
-    @property
+    @cached_property
     def fine_band(self) -> np.ndarray:
         """High frequencies, without the two axes, where banding and upright edges put their energy."""
+        if self.colour is not None:
+            return clearest(self.colour)
         band = (self.radius >= min(self.fine[0], self.radius.max())) & (self.radius < self.fine[1])
         down, across = frequencies(*self.shape)
         return band & (down > 0) & (across > 0) if min(self.shape) > 1 else band
 
-    @property
+    @cached_property
     def coarse_band(self) -> np.ndarray:
+        """Where the picture shows. Beside coloured noise that is all the rest, weighted to make the noise white."""
+        if self.colour is not None:
+            relative = self.colour / self.colour[self.fine_band].mean()
+            return ((self.radius > 0) & ~self.fine_band) / (relative + 0.1)
         band = (self.radius > 0) & (self.radius < self.fine[0])
         return band if band.any() else self.fine_band
 
+    @cached_property
+    def squares(self) -> np.ndarray:
+        return np.square(self.coefficients)
+
     def energy(self, band: np.ndarray) -> np.ndarray:
-        return (np.square(self.coefficients) @ (band / band.sum()).astype(np.float32)).astype(float)
+        return (self.squares @ (band / np.count_nonzero(band)).astype(np.float32)).astype(float)
 
     def power(self, chosen: np.ndarray) -> np.ndarray:
         """The mean spectrum of the blocks with these indices."""
-        return np.square(self.coefficients[chosen]).mean(axis=0, dtype=float)
+        return self.squares[chosen].mean(axis=0, dtype=float)
 
     def kurtosis(self, chosen: np.ndarray) -> np.ndarray:
         """Of each coefficient over these blocks: 3 if it is Gaussian, and as strong in all."""
-        squares = np.square(self.coefficients[chosen], dtype=float)
-        return np.mean((squares / (squares.mean(axis=0) + 1e-30)) ** 2, axis=0)
+        squares = self.squares[chosen].astype(float)
+        return np.einsum("bk,bk->k", squares, squares) / (len(squares) * squares.mean(axis=0) ** 2 + 1e-60)
 
     def pixels(self, chosen: np.ndarray) -> np.ndarray:
         """The pixels of the blocks with these indices, a row each."""
@@ -138,6 +150,13 @@ class Blocks:
         """The mean energy of each block's usable neighbours, or the worst if it has none."""
         count = self.around(self.usable)
         return np.where(count > 0, self.around(energy * self.usable) / np.maximum(count, 1), energy.max())
+
+
+def clearest(power: np.ndarray) -> np.ndarray:
+    """The dozen middle frequencies of a block at which this spectrum stands highest above a picture's."""
+    radius = np.hypot(*frequencies(SIDE, SIDE))
+    height = power * radius**2.5 * ((radius > 0.2) & (radius < 0.7))
+    return height >= np.sort(height)[-12]
 
 
 def flattest(among: np.ndarray, activity: np.ndarray, energy: np.ndarray, least: int) -> np.ndarray:

@@ -2,18 +2,22 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from mrfstudio.fields.noise import impulses
 from mrfstudio.fields.noise.banding import measure_banding, without_banding
-from mrfstudio.fields.noise.blocks import FINE, Blocks
+from mrfstudio.fields.noise.blocks import Blocks
 from mrfstudio.fields.noise.curve import Curve, fit_curve, level_curve, photon_share
+from mrfstudio.fields.noise.evidence import Evidence
 from mrfstudio.fields.noise.model import Noise
 from mrfstudio.fields.noise.sample import Sample
-from mrfstudio.fields.noise.spectrum import JPEG_KEEPS, WHITE, Spectrum, measure_spectrum
+from mrfstudio.fields.noise.spectrum import JPEG_KEEPS, WHITE, Spectrum, coloured_spectrum, plain_spectrum
 from mrfstudio.fields.noise.transform import FEW_PHOTONS, Transform
+
+NEARLY_WHITE = 1.5
+"""The largest fall of a spectrum in which coloured noise is not sought."""
 
 
 @dataclass(frozen=True)
@@ -23,14 +27,19 @@ class Channel:
     sample: Sample
     blocks: Blocks
     curve: Curve | None
+    whole: Blocks
+    """The blocks before any were set aside or corrected for clipping."""
 
     @classmethod
-    def fit(cls, sample: Sample, band: tuple[float, float] = FINE) -> Self:
-        blocks = replace(Blocks.of(sample.planes, sample.missing), fine=band)
-        curve, blocks = fit_curve(blocks, blocks.share(sample.at_floor), blocks.share(sample.at_ceiling))
-        if curve and band == JPEG_KEEPS:
+    def fit(cls, sample: Sample, whole: Blocks | None = None) -> Self:
+        whole = whole or Blocks.of(sample.planes, sample.missing)
+        curve, blocks = fit_curve(whole, whole.share(sample.at_floor), whole.share(sample.at_ceiling))
+        if curve and whole.fine == JPEG_KEEPS:
             curve = level_curve(curve.points)  # this band holds too much texture to show a trend
-        return cls(sample, blocks, curve)
+        return cls(sample, blocks, curve, whole)
+
+    def refit(self, **bands: Any) -> Self:
+        return self.fit(self.sample, replace(self.whole, **bands))
 
     @cached_property
     def evened(self) -> tuple[Blocks, np.ndarray]:
@@ -40,13 +49,22 @@ class Channel:
         return replace(self.blocks, coefficients=self.blocks.coefficients / scale[:, None]), scale
 
     @cached_property
+    def evidence(self) -> Evidence:
+        return Evidence(*self.evened, float(self.blocks.planes.var()))
+
+    @cached_property
+    def shared(self) -> Spectrum | None:
+        """The spectrum of coloured noise, if the curve was fitted for that and it is there."""
+        return coloured_spectrum(self.evidence) if self.curve and self.blocks.colour is not None else None
+
+    @cached_property
     def spectrum(self) -> Spectrum:
-        return measure_spectrum(*self.evened, float(self.blocks.planes.var()))
+        return self.shared or plain_spectrum(self.evidence)
 
     def level(self, spectrum: Spectrum) -> float:
         """The noise's variance over the curve's."""
         assert self.curve
-        if self.curve.gain and not spectrum.strongest:
+        if self.curve.gain and not (spectrum.coloured or spectrum.compressed):
             # The flattest blocks of a dim image are its darkest, where the line fits worst.
             return spectrum.variance / float(np.clip(spectrum.fine, 0.6, 1.5))
         return spectrum.variance
@@ -71,6 +89,8 @@ class Channel:
             bend=tuple(bend),
             correlation=correlation.round(4).tolist(),
             share=share,
+            # Where most fine detail is the picture's, its specks would pass for hot pixels.
+            fill_hot=facts.fill_hot and bool(facts.hot or level > 0.25 or len(correlation) > 1),
         )
 
 
@@ -87,11 +107,20 @@ def survey(planes: np.ndarray, missing: np.ndarray | None) -> tuple[Channel, Noi
     )
     channel, facts = _without_hot_pixels(_without(sample, sprinkled), facts)
     channel, facts = _without_banding(channel, facts)
-    # Correlated noise is weak in the finest band, so its curve is measured again where it is strong.
-    if channel.curve and (band := channel.spectrum.strongest) and band[1] <= 0.8:
-        channel = Channel.fit(channel.sample, band)
+    channel = _where_noise_is_strong(channel)
     dark, bright = np.quantile(channel.blocks.brightness, [0.1, 0.9])
     return channel, facts.replace(contrast=float(bright - dark) * sample.span)
+
+
+def _where_noise_is_strong(channel: Channel) -> Channel:
+    """Coloured or compressed noise is weak in the finest band, where the curve may then be the picture's own."""
+    if not channel.curve or not channel.evidence.shows_shape:
+        return channel
+    if channel.evidence.fall > NEARLY_WHITE:
+        coloured = channel.refit(colour=channel.evidence.power + 1e-30)
+        if coloured.shared:
+            return coloured
+    return channel.refit(fine=JPEG_KEEPS) if channel.spectrum.compressed else channel
 
 
 def _without(sample: Sample, pixels: np.ndarray) -> Sample:

@@ -3,50 +3,31 @@
 A texture that fills the frame can look much like it, and to remove one would ruin the picture.
 """
 
-from typing import NamedTuple
+from functools import cache
 
 import numpy as np
 from scipy import fft
 
-from mrfstudio.fields.noise.blocks import SIDE, Blocks, cosines, cut, frequencies, without_spots
+from mrfstudio.fields.noise.blocks import SIDE, cosines, cut, frequencies, without_spots
+from mrfstudio.fields.noise.evidence import LOW, LOWEST, Evidence
+from mrfstudio.fields.noise.evidence import RADIUS as BLOCK_RADIUS
 
 WIDE = 2 * SIDE
 REACH = 10
 RADIUS = np.hypot(*frequencies(WIDE, WIDE))
-BLOCK_RADIUS = np.hypot(*frequencies(SIDE, SIDE))
-LOW = (BLOCK_RADIUS > 0.2) & (BLOCK_RADIUS < 0.4)
 EDGES = np.array([0.05, 0.1, 0.15, 0.22, 0.32, 0.45, 0.6, 0.8, 1.0, 1.5])
 """Of the rings in which a wide block's coefficients are pooled, where Nyquist's frequency is 1."""
 MIDDLES = np.sqrt(EDGES[1:] * EDGES[:-1])
 RING = np.maximum(np.digitize(RADIUS, EDGES) - 1, 0)
 
 
-class Evidence(NamedTuple):
-    """What tells noise from texture, for each coefficient of an ordinary block."""
-
-    quarters: list[np.ndarray]
-    """The power in the flattest quarter of the blocks, the next, and the next."""
-    kurtosis: np.ndarray
-    """Over the flattest third."""
-    contrast: float
-    """The variance of the whole picture."""
-
-    @property
-    def compressed(self) -> bool:
-        """JPEG rounds most fine coefficients to zero, and the rest to large steps."""
-        return self.kurtosis[BLOCK_RADIUS > 0.8].mean() > max(8, 2 * self.kurtosis[LOW].mean())
-
-
-class Coloured(NamedTuple):
-    spectrum: np.ndarray
-    strongest: tuple[float, float]
-    """The frequencies between which the noise stands clearest of the picture."""
-
-
-def wide_spectra(blocks: Blocks, scale: np.ndarray, energy: np.ndarray) -> list[np.ndarray]:
+def wide_spectra(evidence: Evidence) -> list[np.ndarray]:
     """Mean spectra of squares of four blocks: those in the flattest surroundings, the next, and the next."""
+    blocks, scale, energy = evidence.blocks, evidence.scale, evidence.energy
     if min(blocks.grid[1:]) < 4:
         return []
+    if blocks.colour is not None:
+        energy = energy + blocks.energy(LOWEST)  # gentle shading would pass for the noise's long reach
 
     def sums(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Over each square, and over the twelve blocks around it."""
@@ -97,8 +78,8 @@ def compressed_chroma(spectra: list[np.ndarray], power: float, variance: float) 
     return _with_rings(spectra[0], usual + blotches)
 
 
-def find_coloured(spectra: list[np.ndarray], evidence: Evidence, chroma: bool = False) -> Coloured | None:
-    """The noise's spectrum, if that of the flat blocks has a shoulder that no picture explains.
+def find_coloured(spectra: list[np.ndarray], evidence: Evidence, chroma: bool = False) -> np.ndarray | None:
+    """The noise's spectrum, if that of the flat blocks behaves as noise does.
 
     A chroma is given the benefit of more doubt: cameras leave blotches in it, and it holds little detail.
     """
@@ -108,18 +89,16 @@ def find_coloured(spectra: list[np.ndarray], evidence: Evidence, chroma: bool = 
     steepest = 2 + int(np.argmax(slope[2:] * (flat[2:-1] > 0.02 * flat[3])))
     tilts = (slope[: steepest - 1] + slope[1:steepest]) / 2
     shoulder = 1 + int(np.argmin(tilts - 0.15 * np.arange(len(tilts))))
-    # Few textures end as abruptly as filtered noise does, or are as level as compressed white noise.
-    abrupt = slope[steepest] > 4.6 and (chroma or not evidence.compressed)
-    level = slope[3:6].mean() < 0.6 or abs(slope[4]) < 0.3
-    if tilts[shoulder - 1] > min(3.0 if chroma else 1.8 if abrupt else 1.25, slope[steepest] - 0.7):
+    if chroma and tilts[shoulder - 1] > min(3.0, slope[steepest] - 0.7):
         return None
+    # Few textures are as level as compressed white noise.
+    level = slope[3:6].mean() < 0.6 or abs(slope[4]) < 0.3
     # Optics cut a picture off above a floor of white noise, and that picture must stay.
     low, high = np.quantile((spectra[0] + spectra[1])[RADIUS > 0.85] / 2, [0.15, 0.85])
     if 0.002 * flat[shoulder] < low > high / 1.7 and third[-1] < 1.2 * flat[-1] and not (level or chroma):
         return None
 
     strong = shoulder + np.flatnonzero(flat[shoulder:] >= 0.15 * flat[shoulder])
-    band = max(EDGES[min(shoulder + 1, strong[-1] - 1)], 0.15), max(EDGES[strong[-1] + 1], 0.4)
     uneven = second / flat - 1
     least_uneven = uneven[strong].min()
     spectrum = spectra[0] if least_uneven > 0.05 else (spectra[0] + 2 * spectra[1]) / 3
@@ -137,39 +116,36 @@ def find_coloured(spectra: list[np.ndarray], evidence: Evidence, chroma: bool = 
     if level and slope[steepest] > 1.5 and stake < 0.05:
         # Compression leaves only the lowest frequencies near to Gaussian.
         is_noise = evidence.kurtosis[LOW].mean() < 5.5
+    elif chroma:
+        lowest = np.clip(EDGES[min(shoulder + 1, strong[-1] - 1)] - 0.1, 0.15, 0.4)
+        band = (lowest <= BLOCK_RADIUS) & (np.clip(EDGES[strong[-1] + 1], 0.4, 0.65) > BLOCK_RADIUS)
+        is_noise = evidence.rise(band) < 0.45 and evidence.kurtosis[band].mean() < 3.35
     else:
-        is_noise = _is_even_and_gaussian(evidence, band, stake, abrupt, level)
-    return Coloured(spectrum, band) if is_noise else None
+        is_noise = evidence.odds_of_coloured(slope[steepest], stake) > 0
+    return spectrum if is_noise else None
 
 
-def _is_even_and_gaussian(
-    evidence: Evidence, band: tuple[float, float], stake: float, abrupt: bool, level: bool
-) -> bool:
-    """The stricter, the larger the `stake`: the share of the picture's variance that would be removed."""
-    within = (np.clip(band[0] - 0.1, 0.15, 0.4) <= BLOCK_RADIUS) & (min(band[1], 0.65) > BLOCK_RADIUS)
-    flattest, second, third = (power[within] + 1e-12 for power in evidence.quarters)
-    rise, further_rise = np.mean(second / flattest) - 1, np.mean(third / flattest) - 1
-    even = rise < (0.45 if abrupt or level or stake < 0.12 else 0.18)
-    even &= max(further_rise, 0) * (stake - 0.2) < (0.3 if abrupt else 0.05)
-    return bool(even and evidence.kurtosis[within].mean() < 3.35)
+@cache
+def _unmixing() -> np.ndarray:
+    """Along one axis, each coefficient's variance is a weighted sum of the covariances at each lag."""
+    waves = fft.dct(np.eye(WIDE), norm="ortho").T
+    weights = [
+        np.sum(waves[:, lag:] * waves[:, : WIDE - lag], axis=1) * (2 if lag else 1)
+        for lag in range(REACH + 1)
+    ]
+    return np.linalg.pinv(np.stack(weights, axis=1))
 
 
 def autocorrelation(spectrum: np.ndarray) -> tuple[float, np.ndarray]:
     """The variance and correlation that have this spectrum."""
     lags = np.arange(REACH + 1)
-    # Along one axis, each coefficient's variance is a weighted sum of the covariances at each lag.
-    waves = fft.dct(np.eye(WIDE), norm="ortho").T
-    weights = np.stack(
-        [np.sum(waves[:, lag:] * waves[:, : WIDE - lag], axis=1) * (2 if lag else 1) for lag in lags], axis=1
-    )
-    unmix = np.linalg.pinv(weights)
-    covariance = unmix @ spectrum.reshape(WIDE, WIDE) @ unmix.T
+    covariance = _unmixing() @ spectrum.reshape(WIDE, WIDE) @ _unmixing().T
     taper = np.minimum(1, 2 * (1 - lags / (REACH + 1)))
     covariance *= np.outer(taper, taper)
     # Alternate between a spectrum that is nowhere negative and a correlation that ends at `REACH`.
+    there, back = fft.dct(np.eye(33), 1, axis=0)[:, lags], fft.idct(np.eye(33), 1, axis=0)[lags]
     for _ in range(20):
-        power = fft.dctn(np.pad(covariance, (0, 32 - REACH)), type=1)
-        covariance = fft.idctn(np.maximum(power, 0.005 * covariance[0, 0]), type=1)[: REACH + 1, : REACH + 1]
+        covariance = back @ np.maximum(there @ covariance @ there.T, 0.005 * covariance[0, 0]) @ back.T
     correlation = covariance / covariance[0, 0]
     reach = int(np.argwhere(np.abs(correlation) > 0.01).max())
     return float(covariance[0, 0]), correlation[: reach + 1, : reach + 1]

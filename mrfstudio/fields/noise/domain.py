@@ -55,7 +55,7 @@ class Stabilised:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """One plane centred and without banding; the same stabilised; and its holes."""
         noise, transform = self.noises[channel], self._transforms[channel]
-        centred = pixels.astype(float) - noise.centre
+        centred = np.subtract(pixels, noise.centre, dtype=float)
         holes = np.zeros(pixels.shape, bool) if missing is None else missing.copy()
         if noise.salt_and_pepper:
             for level in (noise.floor, noise.ceiling):

@@ -8,9 +8,10 @@ import numpy as np
 from mrfstudio.fields.blas import one_blas_thread
 from mrfstudio.fields.noise.channel import Channel, survey
 from mrfstudio.fields.noise.domain import OPPONENT
+from mrfstudio.fields.noise.evidence import Evidence
 from mrfstudio.fields.noise.model import Noise
 from mrfstudio.fields.noise.sample import trimmed
-from mrfstudio.fields.noise.spectrum import WHITE, Spectrum, measure_spectrum
+from mrfstudio.fields.noise.spectrum import Spectrum, coloured_spectrum, plain_spectrum
 
 
 @one_blas_thread()
@@ -51,9 +52,13 @@ def _alone(channel: Channel, facts: Noise) -> Noise:
 def _in_colour(channels: Sequence[Channel], facts: Sequence[Noise]) -> tuple[Noise, ...]:
     """Each colour has its own curve; the spectra are those of luminance and the two chromas."""
     apart = tuple(_alone(*each).replace(apart=True) for each in zip(channels, facts, strict=True))
-    bands = sorted(channel.blocks.fine for channel in channels)
+    # Most channels decide where the noise is measured.
+    middle = sorted((each.whole for each in channels), key=lambda it: (it.colour is None, it.fine))[1]
     channels = [
-        each if each.blocks.fine == bands[1] else Channel.fit(each.sample, bands[1]) for each in channels
+        each
+        if (each.whole.colour is None, each.whole.fine) == (middle.colour is None, middle.fine)
+        else each.refit(fine=middle.fine, colour=middle.colour)
+        for each in channels
     ]
     usable = np.all([channel.blocks.usable for channel in channels], axis=0)
     if not all(channel.curve for channel in channels) or usable.sum() < 16:
@@ -68,12 +73,16 @@ def _in_colour(channels: Sequence[Channel], facts: Sequence[Noise]) -> tuple[Noi
     coefficients = np.tensordot(OPPONENT.astype(np.float32), [blocks.coefficients for blocks in evened], 1)
     planes = np.tensordot((OPPONENT / typical).astype(np.float32), [blocks.planes for blocks in evened], 1)
     contrast = float(planes.var(axis=(1, 2, 3)).sum())
+    common_blocks = replace(evened[0], brightness=np.mean([it.brightness for it in evened], axis=0))
     spectra: list[Spectrum] = []
     for c in range(3):
-        component = replace(evened[0], coefficients=coefficients[c], planes=planes[c], usable=usable)
-        spectra.append(measure_spectrum(component, trend, contrast, spectra[0] if c else None))
+        component = replace(common_blocks, coefficients=coefficients[c], planes=planes[c], usable=usable)
+        evidence = Evidence(component, trend, contrast)
+        sought = c > 0 or middle.colour is not None
+        shared = coloured_spectrum(evidence, spectra[0] if c else None) if sought else None
+        spectra.append(shared or plain_spectrum(evidence, chroma=c > 0))
     variance, fine = np.mean([(spectrum.variance, spectrum.fine) for spectrum in spectra], axis=0)
-    common = Spectrum(variance, WHITE, fine, spectra[0].strongest)
+    common = spectra[0]._replace(variance=variance, fine=fine)
     shares = [max(np.sqrt(spectrum.variance / (variance or 1)), 1e-3) for spectrum in spectra]
     return tuple(
         channel.noise(known, channel.level(common), spectrum.correlation, share)

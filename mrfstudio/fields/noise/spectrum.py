@@ -8,24 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mrfstudio.fields.noise.blocks import SIDE, Blocks, flattest, frequencies, without_spots
+from mrfstudio.fields.noise.blocks import SIDE
 from mrfstudio.fields.noise.coloured import (
-    LOW,
-    Evidence,
     autocorrelation,
     capped,
     compressed_chroma,
     find_coloured,
     wide_spectra,
 )
+from mrfstudio.fields.noise.evidence import ACROSS, DOWN, FITTED, LOW, MIDDLE, RADIUS, UPPER, Evidence
 
 WHITE = np.ones((1, 1))
-DOWN, ACROSS = frequencies(SIDE, SIDE)
-RADIUS = np.hypot(DOWN, ACROSS)
-FITTED = (RADIUS > 0.42) & (DOWN > 0) & (ACROSS > 0)
 JPEG_KEEPS = (0.25, 0.65)
 KEPT = (JPEG_KEEPS[0] < RADIUS) & (JPEG_KEEPS[1] > RADIUS) & (DOWN > 0) & (ACROSS > 0)
-MIDDLE, UPPER = FITTED & (RADIUS < 0.65), FITTED & (RADIUS > 0.8)
 
 
 class Spectrum(NamedTuple):
@@ -34,8 +29,10 @@ class Spectrum(NamedTuple):
     """For lags of 0, 1, … rows and columns."""
     fine: float
     """The energy that the flat blocks showed in the fine band."""
-    strongest: tuple[float, float] | None = None
-    """For correlated or compressed noise, the frequencies between which it stands clearest of the picture."""
+    coloured: bool = False
+    """More than next neighbours share it."""
+    compressed: bool = False
+    """JPEG has taken its fine detail."""
     textured: bool = False
     """Even the flattest blocks hold more texture than noise."""
 
@@ -46,69 +43,53 @@ class Spectrum(NamedTuple):
         return self.variance * max(float(np.pad(near, (len(near) - 1, 0), "reflect").sum()), 1)
 
 
-def measure_spectrum(
-    blocks: Blocks, scale: np.ndarray, contrast: float, luminance: Spectrum | None = None
-) -> Spectrum:
-    """The noise in blocks whose coefficients have been divided by `scale` to make it even.
-
-    `contrast` is the variance of the whole picture's pixels. For a chroma, pass the spectrum that `luminance` has.
-    """
-    energy = blocks.energy(blocks.coarse_band) + blocks.energy(blocks.fine_band)
-    activity = blocks.activity(energy)
-    usable = np.flatnonzero(blocks.usable)
-    flat = flattest(usable, activity, energy, max(48, len(usable) // 8))
-    power = blocks.power(flat)
-    fine = float(power[blocks.fine_band].mean())
-    if fine < 1e-8 or blocks.shape != (SIDE, SIDE) or len(usable) < 16:
-        return Spectrum(fine, WHITE, fine)
-    # Filling holes changes a spectrum's shape.
-    if blocks.known[flat].mean() < 0.97:
-        return Spectrum(*_nearly_white(power, len(flat), most_shared=0), fine)
-
-    ranked = usable[np.argsort(activity[usable], kind="stable")]
-    ranked = ranked[:: 1 + len(ranked) // 8000]
-    evidence = Evidence(
-        quarters=[blocks.power(without_spots(group, energy)) for group in np.array_split(ranked, 4)[:3]],
-        kurtosis=blocks.kurtosis(without_spots(ranked[: len(ranked) // 3], energy)),
-        contrast=contrast / float(np.mean(scale[usable] ** 2)),
-    )
+def coloured_spectrum(evidence: Evidence, luminance: Spectrum | None = None) -> Spectrum | None:
+    """Noise that reaches beyond next neighbours, if there is any. For a chroma, pass `luminance`'s spectrum."""
     # Where the luminance's fine detail has proved to be texture, so is the chroma's.
-    if not (luminance and luminance.textured) and (spectra := wide_spectra(blocks, scale, energy)):
-        if found := find_coloured(spectra, evidence, chroma=luminance is not None):
-            variance, correlation = autocorrelation(found.spectrum)
-            most = 3 * luminance.variance if luminance else np.inf
-            return Spectrum(min(variance, most), correlation, fine, found.strongest)
-        if luminance and fine < 0.3 * luminance.fine:
-            chroma = compressed_chroma(spectra, luminance.coarse, luminance.variance)
-            return Spectrum(*autocorrelation(chroma), fine)
-        if (
-            evidence.compressed
-            and not luminance
-            and (level := _under_compression(blocks, flat, evidence.contrast))
-        ):
-            return Spectrum(*autocorrelation(capped(spectra[0], 1.25 * level)), fine, JPEG_KEEPS)
-    white = _beneath_texture(power, len(flat), evidence, fine)
-    return white._replace(strongest=JPEG_KEEPS) if evidence.compressed else white
+    if not evidence.shows_shape or evidence.filled or (luminance and luminance.textured):
+        return None
+    if not (spectra := wide_spectra(evidence)):
+        return None
+    if (found := find_coloured(spectra, evidence, chroma=luminance is not None)) is not None:
+        variance, correlation = autocorrelation(found)
+        most = 3 * luminance.variance if luminance else np.inf
+        return Spectrum(min(variance, most), correlation, evidence.fine, coloured=True)
+    if luminance and evidence.fine < 0.3 * luminance.fine:
+        chroma = compressed_chroma(spectra, luminance.coarse, luminance.variance)
+        return Spectrum(*autocorrelation(chroma), evidence.fine)
+    return None
 
 
-def _beneath_texture(power: np.ndarray, count: int, evidence: Evidence, fine: float) -> Spectrum:
+def plain_spectrum(evidence: Evidence, chroma: bool = False) -> Spectrum:
+    """Noise that is nearly white, or was until it was compressed."""
+    fine = evidence.fine
+    if not evidence.shows_shape:
+        return Spectrum(fine, WHITE, fine)
+    if evidence.filled:
+        return Spectrum(*_nearly_white(evidence.power, len(evidence.flat), most_shared=0), fine)
+    if not evidence.compressed:
+        white = _beneath_texture(evidence)
+        doubt = 0 if chroma or len(white.correlation) > 1 else evidence.doubt_of_white()
+        return white._replace(variance=(1 - 0.92 * doubt) * white.variance)
+    if not chroma and (level := _under_compression(evidence)) and (spectra := wide_spectra(evidence)):
+        return Spectrum(*autocorrelation(capped(spectra[0], 1.25 * level)), fine, compressed=True)
+    return _beneath_texture(evidence)._replace(compressed=True)
+
+
+def _beneath_texture(evidence: Evidence) -> Spectrum:
     """Nearly white noise, less whatever of it behaves like the picture."""
-    rise_middle, rise_upper = (_rise(evidence.quarters, band) for band in (MIDDLE, UPPER))
+    rise_middle, rise_upper = evidence.rise(MIDDLE), evidence.rise(UPPER)
     most_shared = 0 if rise_middle > 0.18 else 0.15 if evidence.kurtosis[MIDDLE].mean() > 3.35 else 0.35
-    variance, correlation = _nearly_white(power, count, most_shared)
-    textured = len(correlation) == 1 and power[MIDDLE].mean() > 2 * power[UPPER].mean()
+    variance, correlation = _nearly_white(evidence.power, len(evidence.flat), most_shared)
+    textured = len(correlation) == 1 and evidence.fall > 2
     if textured and rise_upper > 0.12:
         # Texture's share of the upper band shows in how much that band varies as the middle one does.
-        variance = min(variance, power[UPPER].mean() * max(1 - rise_upper / max(rise_middle, 0.12), 0.1))
+        share = max(1 - rise_upper / max(rise_middle, 0.12), 0.1)
+        variance = min(variance, evidence.power[UPPER].mean() * share)
     if rise_middle > 0.25:
         # Even the flattest parts of a busy picture have a grain of their own, which passes for faint noise.
         variance *= float(np.interp(variance / evidence.contrast, [0.005, 0.012], [0.6, 1]))
-    return Spectrum(variance, correlation, fine, textured=bool(textured))
-
-
-def _rise(quarters: list[np.ndarray], band: np.ndarray) -> float:
-    """How much stronger a band is in the second quarter of the blocks than in the flattest."""
-    return float(quarters[1][band].mean() / (quarters[0][band].mean() + 1e-30) - 1)
+    return Spectrum(variance, correlation, evidence.fine, textured=textured)
 
 
 def _fit(power: np.ndarray, band: np.ndarray, *terms: np.ndarray) -> tuple[float, np.ndarray]:
@@ -147,9 +128,9 @@ def _nearly_white(power: np.ndarray, count: int, most_shared: float) -> tuple[fl
     return float(min(max(level, 0.05 * top), most)), WHITE
 
 
-def _under_compression(blocks: Blocks, flat: np.ndarray, contrast: float) -> float:
+def _under_compression(evidence: Evidence) -> float:
     """The level of the noise in the band that JPEG keeps, or 0 if the picture may be all there is."""
-    power = blocks.power(flat)
+    power = evidence.power
     level = float(_fit(power, KEPT)[1][0])
-    plain = level > 0.45 * power[MIDDLE].mean() and blocks.kurtosis(flat)[LOW].mean() < 6
-    return level if plain and level < 0.06 * contrast else 0.0
+    plain = level > 0.45 * power[MIDDLE].mean() and evidence.blocks.kurtosis(evidence.flat)[LOW].mean() < 6
+    return level if plain and level < 0.06 * evidence.contrast else 0.0

@@ -1,5 +1,7 @@
 """The variance-stabilising transform of one channel, and its unbiased inverse."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import special
 
@@ -9,6 +11,15 @@ _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
 _WEIGHTS /= _WEIGHTS.sum()
 FEW_PHOTONS = 20
 RUNG = 0.03
+STRIP = 1 << 14
+
+
+def _in_strips(convert: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
+    """Convert a few thousand values at a time, so that the steps between stay in the processor's cache."""
+    flat, result = values.ravel(), np.empty(values.size)
+    for start in range(0, values.size, STRIP):
+        result[start : start + STRIP] = convert(flat[start : start + STRIP])
+    return result.reshape(values.shape)
 
 
 class Transform:
@@ -48,16 +59,18 @@ class Transform:
         return expected
 
     def forward(self, centred: np.ndarray) -> np.ndarray:
-        if self.linear:
-            return centred
+        return centred if self.linear else _in_strips(self._forward, centred)
+
+    def _forward(self, centred: np.ndarray) -> np.ndarray:
         # Searching for each noisy pixel's knot would take five times as long as computing it.
         rungs = np.log1p(np.maximum(centred - self._dark, 0) / self._unit) / RUNG
         knot = np.minimum(rungs.astype(np.intp), len(self._rises) - 1)
         return self._values[knot] + (centred - self._knots[knot]) * self._rises[knot]
 
     def inverse(self, values: np.ndarray) -> np.ndarray:
-        if self.linear:
-            return values
+        return values if self.linear else _in_strips(self._inverse, values)
+
+    def _inverse(self, values: np.ndarray) -> np.ndarray:
         # Beyond the table, the line goes on.
         below = np.minimum(values - self._expected[0], 0) / self._rises[0]
         above = np.maximum(values - self._expected[-1], 0) / self._rises[-1]
