@@ -20,7 +20,7 @@ from mrfstudio.gui.document import Run, Subject
 from mrfstudio.restore.job import Job
 from mrfstudio.restore.result import Result
 
-SHORT_SHARE, SHORT_LENGTH = 0.2, 60
+SHORT_SHARE, SHORT_LENGTH = 0.1, 60
 WITH_PIXELS = (Image, Job, Result, Run, Subject)
 
 

@@ -1,5 +1,6 @@
 """One window, from its opening to its closing, worked at random from inside a real event loop."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -59,6 +60,9 @@ class Sitting:
             window.queue.window.session.stop()
         self._make(self._hand.drop(window, [path]))
         self._expect(lambda: window.document.is_open and not self._busy(), "come to rest")
+        # The worker answers once it has left the run that was abandoned.
+        QTimer.singleShot(0, window.runner._worker, (idle := threading.Event()).set)
+        self._expect(idle.is_set, "give up its run")
         self._wait(lambda: False, 0.05)  # For what is to be deleted later.
         self._insisting = False
 

@@ -98,6 +98,8 @@ class Schedule(Declared):
         """N sweeps at T, for each (N, T) in turn."""
         knots, total = [], 0
         for sweeps, temperature in stages:
+            if len(knots) == MAX_KNOTS - 1:
+                raise SettingError(f"A schedule has fewer than {MAX_KNOTS:,} stages.")
             knots.append(Knot(sweep=total, temperature=temperature, curve="constant"))
             total = _length(total + _length(sweeps))
         if not knots:

@@ -1,4 +1,5 @@
 from decimal import Decimal
+from itertools import repeat
 
 import numpy as np
 import pytest
@@ -99,3 +100,8 @@ def test_any_stages_give_their_temperatures(stages):
 def test_damaged_text_gives_a_schedule_or_a_refusal(text):
     if schedule := unless_refused(Schedule.parse, text):
         assert Schedule.model_validate_json(schedule.model_dump_json()) == schedule
+
+
+def test_stages_without_end_are_refused_at_the_limit():
+    with pytest.raises(SettingError, match="fewer than 100,000 stages"):
+        Schedule.stages(repeat((1, 1.0)))
