@@ -2,6 +2,8 @@
 
 from collections.abc import Generator, Sequence
 from functools import partial
+from itertools import product
+from operator import call
 from os import PathLike
 
 import numpy as np
@@ -13,17 +15,24 @@ from mrfstudio.fields.patch.prior import load_prior
 from mrfstudio.kernels.patch.planes import rescale
 from mrfstudio.sampling.crew import in_order
 from mrfstudio.sampling.patch_fill import refine, smoothly_filled
-from mrfstudio.sampling.patch_grid import sweep_all
+from mrfstudio.sampling.patch_grid import equal_parts, sweep_all
 from mrfstudio.sampling.patch_pyramid import Pyramid
 from mrfstudio.sampling.patch_refit import refitted
 from mrfstudio.sampling.patch_spread import calibrated
-from mrfstudio.sampling.patch_stack import SplitPlane
+from mrfstudio.sampling.patch_stack import SplitPlanes
 from mrfstudio.sampling.patch_work import Device, Work
 from mrfstudio.sampling.sampler import Reading
 
 SIZES = 4  # the plane, and its copies at a half, a quarter and an eighth
 SIDE_GRIDS = 4  # sweeps spent on context planes, and on a stack's second opinions
 REACH = 32  # rows to each side that sway a pixel's calibration; a multiple of 8
+
+Slab = tuple[int, range]
+"""A channel, and planes of it that are swept together."""
+
+
+def _at(slab: Slab) -> tuple[int, slice]:
+    return slab[0], slice(slab[1].start, slab[1].stop)
 
 
 def _centre_and_unit(known: np.ndarray, sigma: float) -> tuple[float, float]:
@@ -97,8 +106,8 @@ class PatchSampler:
         self._device = _device(threads, on_card, noisy.size)
         self._noisy = self._device.put(noisy) if on_card else noisy
 
-        self._pyramids: dict[tuple[int, ...], Pyramid] = {}
-        self._splits: dict[tuple[int, ...], SplitPlane] = {}
+        self._pyramids: dict[Slab, Pyramid] = {}
+        self._splits: dict[Slab, SplitPlanes] = {}
         self._fill_variances: dict[tuple[int, ...], np.ndarray] = {}
         self._averaged: np.ndarray | None = None
         self._deviation: np.ndarray | None = None
@@ -124,33 +133,45 @@ class PatchSampler:
             return array[..., : self._shape[0], : self._shape[1]][..., rows, columns]
 
         whole = self._spread() if what == "std" else self._noisy if what == "sample" else self._mean()
-        out = np.empty(part(whole).shape, np.float32)
+        state = part(whole)
+        if what == "sample":
+            state = state.copy()
+            for slab, pyramid in self._pyramids.items():
+                state[_at(slab)] -= part(pyramid.fine.drawn)
+        state, out = single(state), np.empty(state.shape, np.float32)
         for c, z in np.ndindex(out.shape[:2]):
-            state, (centre, unit) = part(whole[c, z]), self._units[c]
-            if what == "sample" and (c, z) in self._pyramids:
-                state = state - part(self._pyramids[c, z].fine.drawn)
-            rescale(out[c, z], single(state), 0.0, unit, 0.0 if what == "std" else centre)
+            centre, unit = self._units[c]
+            rescale(out[c, z], state[c, z], 0.0, unit, 0.0 if what == "std" else centre)
         return out
 
     def _prepare(self) -> Work:
-        depth = self._noisy.shape[1]
+        (_, depth, height, width), wanted = self._noisy.shape, self._wanted
+        context = [range(wanted.start), range(wanted.stop, depth)] if self._preset.planes else []
+        thick = self._device.pixels // (height * width)
+        slabs = [zs[part] for zs in (wanted, *context) for part in equal_parts(len(zs), thick)]
         for channel, correlation in enumerate(self._correlations):
-            for z in range(depth) if self._preset.planes else self._wanted:
-                mixture = mixture_under(self._prior, correlation)
-                if (holes := self._missing[channel, z]).any():
-                    plane = np.array(self._noisy[channel, z])
-                    self._fill_variances[channel, z] = yield from refine(plane, holes, mixture, self._device)
-                    self._noisy[channel, z] = plane
-                self._pyramids[channel, z] = self._pyramid(channel, z, self._noisy[channel, z])
+            for zs in slabs:
+                for z in zs:
+                    if (holes := self._missing[channel, z]).any():
+                        plane, mixture = (
+                            np.array(self._noisy[channel, z]),
+                            mixture_under(self._prior, correlation),
+                        )
+                        self._fill_variances[channel, z] = yield from refine(
+                            plane, holes, mixture, self._device
+                        )
+                        self._noisy[channel, z] = plane
+                self._pyramids[channel, zs] = self._pyramid(channel, zs, self._noisy[_at((channel, zs))])
                 yield
-            for z in self._wanted if self._preset.planes and depth > 1 else ():
-                alone, pyramid = self._pyramids[channel, z], partial(self._pyramid, channel, z)
-                self._splits[channel, z] = SplitPlane(alone, self._noisy[channel], z, pyramid)
-                yield
+            for zs in slabs:
+                if context and depth > 1 and zs.start in wanted:
+                    alone, pyramid = self._pyramids[channel, zs], partial(self._pyramid, channel, zs)
+                    self._splits[channel, zs] = SplitPlanes(alone, self._noisy[channel], zs, pyramid)
+                    yield
 
-    def _pyramid(self, channel: int, z: int, plane: np.ndarray) -> Pyramid:
-        key = self._seed % 2**64, channel, z
-        return Pyramid(plane, self._correlations[channel], self._prior, SIZES, key, self._device)
+    def _pyramid(self, channel: int, zs: range, planes: np.ndarray) -> Pyramid:
+        keys: list[tuple[int, ...]] = [(self._seed % 2**64, channel, z) for z in zs]
+        return Pyramid(planes, self._correlations[channel], self._prior, SIZES, keys, self._device)
 
     def _sweep(self, sweep: int, temperature: float) -> Generator[None, None, tuple[float, float, float]]:
         if not self._pyramids:
@@ -160,15 +181,15 @@ class PatchSampler:
         refitting = bool(self._preset.refit_after(sweep))
         planes = [
             (size, sweep)
-            for (_, z), pyramid in self._pyramids.items()
-            if early or z in self._wanted
+            for (_, zs), pyramid in self._pyramids.items()
+            if early or zs.start in self._wanted
             for size in ([pyramid.fine] if refitting else pyramid.sizes)
         ]
         if early:
             planes += [(size, sweep + SIDE_GRIDS) for split in self._splits.values() for size in split.sizes]
         yield from sweep_all(planes, temperature, self._device.threads)
         self._averaged = self._deviation = None
-        wanted = [pyramid for (_, z), pyramid in self._pyramids.items() if z in self._wanted]
+        wanted = [pyramid for (_, zs), pyramid in self._pyramids.items() if zs.start in self._wanted]
         data, prior, changed, cliques = sum((pyramid.fine.figures() for pyramid in wanted), np.zeros(4))
         return data, prior, changed / max(cliques, 1)
 
@@ -188,18 +209,18 @@ class PatchSampler:
         if place + 1 >= self._passes:
             self._best_refit, self._passes, self._deviation = self._last_refit, place + 1, None
 
-    def _opinion(self, plane: tuple[int, ...]) -> Pyramid | SplitPlane:
-        return self._splits.get(plane, self._pyramids[plane])
+    def _opinion(self, slab: Slab) -> Pyramid | SplitPlanes:
+        return self._splits.get(slab, self._pyramids[slab])
 
     def _average(self) -> np.ndarray:
         """The mixture's estimate, worked out at most once a sweep."""
         if self._averaged is None:
             self._averaged = self._noisy.copy()
             noises = in_order(
-                lambda plane: self._opinion(plane).removed(), self._pyramids, self._device.threads
+                lambda slab: self._opinion(slab).removed(), self._pyramids, self._device.threads
             )
-            for plane, noise in zip(self._pyramids, noises, strict=True):
-                self._averaged[plane] -= noise
+            for slab, noise in zip(self._pyramids, noises, strict=True):
+                self._averaged[_at(slab)] -= noise
         return self._averaged
 
     def _mean(self) -> np.ndarray:
@@ -209,23 +230,27 @@ class PatchSampler:
         """On the host. It is worked out in strips, which stay in the cache and share the threads."""
         if self._deviation is not None:
             return self._deviation
-        mean, threads, (height, width) = self._mean(), self._device.threads, self._noisy.shape[2:]
+        device, mean, (height, width) = self._device, self._mean(), self._noisy.shape[2:]
         deviation, tall = (
             np.ones(self._noisy.shape, np.float32),
-            max(self._device.strip // width + 8, 256) // 8 * 8,
+            max(device.pixels // width + 8, 256) // 8 * 8,
         )
 
-        def calibrate(strip: tuple[tuple[int, ...], np.ndarray, int]) -> None:
-            plane, own, top = strip
+        def calibrate(plane: tuple[int, int], own: np.ndarray, top: int) -> None:
             rows = slice(max(top - REACH, 0), top + tall + REACH)
-            variance = calibrated(own[rows], self._noisy[plane][rows], mean[plane][rows])
+            variance = calibrated(
+                *(device.handy(each[rows]) for each in (own, self._noisy[plane], mean[plane]))
+            )
             deviation[plane][top : top + tall] = np.sqrt(variance[top - rows.start :][:tall])
 
-        planes = [plane for plane in self._pyramids if plane[1] in self._wanted]
-        owns = zip(
-            planes, in_order(lambda plane: self._opinion(plane).variance(), planes, threads), strict=True
+        slabs = [slab for slab in self._pyramids if slab[1].start in self._wanted]
+        variances = in_order(lambda slab: self._opinion(slab).variance(), slabs, device.threads)
+        strips = (
+            partial(calibrate, (channel, z), own[z - zs.start], top)
+            for (channel, zs), own in zip(slabs, variances, strict=True)
+            for z, top in product(zs, range(0, height, tall))
         )
-        list(in_order(calibrate, ((*each, top) for each in owns for top in range(0, height, tall)), threads))
+        list(in_order(call, strips, device.threads))
         for plane, extra in self._fill_variances.items():
             holes = self._missing[plane]
             deviation[plane][holes] = np.sqrt(np.square(deviation[plane][holes]) + extra)

@@ -27,7 +27,7 @@ class Card(Device):
     def __init__(self, sites: int) -> None:
         super().__init__(threads=1)
         self._resident = RESIDENT * card.multiprocessors()
-        self.cliques, self.effort, self.strip = 2 * self._resident, 1_500_000 * self._resident, sites
+        self.cliques, self.effort, self.pixels = 2 * self._resident, 1_500_000 * self._resident, sites
         self._most_scratch = max((card.free_bytes() - CARD_BYTES_A_SITE * sites) // 2, LEAST_SCRATCH) // 4
         self._memory = Memory(spare=CARD_BYTES_A_SITE // 4 * sites)
         self._work: card.Held | None = None
@@ -35,6 +35,11 @@ class Card(Device):
 
     def put(self, array: Any) -> Any:
         return array if isinstance(array, CardArray) else self._memory.upload(array)
+
+    def handy(self, plane: Any) -> Any:
+        return (
+            plane if plane.size > Device.pixels else np.asarray(plane)
+        )  # a launch takes longer than a small sum
 
     def zeros(self, *shape: int, dtype: Any = np.float32) -> Any:
         array = self._memory.empty(shape, dtype)

@@ -121,7 +121,7 @@ class CardArray(NDArrayOperatorsMixin):
 
     def filtered(self, stencil: Any, shape: tuple[int, ...]) -> "CardArray":
         out, plane = self.memory.empty(shape), self if self._places.flags.c_contiguous else self.copy()
-        over_pixels(stencil, *shape, out.argument(), plane.argument())
+        over_pixels(stencil, shape[0] * shape[1], shape[2], out.argument(), plane.argument())
         return out
 
     def argument(self) -> card.Held:

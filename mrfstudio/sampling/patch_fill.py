@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from mrfstudio.fields.patch.mixture import Mixture
 from mrfstudio.kernels.patch.imputing import impute, room_to_impute
 from mrfstudio.sampling.crew import in_order
-from mrfstudio.sampling.patch_grid import ComponentWeights, grid, in_bands, room_for
+from mrfstudio.sampling.patch_grid import ComponentWeights, equal_parts, grid, room_for
 from mrfstudio.sampling.patch_pyramid import blurred, enlarged, shrunk
 from mrfstudio.sampling.patch_work import Device
 
@@ -38,7 +38,7 @@ def refine(
     side, width = mixture.side, plane.shape[1]
     offsets = (np.arange(side)[:, None] * width + np.arange(side)).ravel()
     holes, windows = np.flatnonzero(missing), sliding_window_view(missing, (side, side))
-    log_weights = ComponentWeights(mixture).logarithms()
+    log_weights = ComponentWeights(mixture).logarithms()[0]
 
     def band(image: np.ndarray, lefts: np.ndarray, tops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The places of its cliques' holes in the mask's order, and their moves and doubts."""
@@ -65,7 +65,7 @@ def refine(
         (weights, sums, visits), image = np.zeros((3, len(holes))), device.put(plane)
         for sweep in range(turn * GRIDS, (turn + 1) * GRIDS):
             tops, lefts = grid(plane.shape, side, sweep)
-            bands = (tops[rows] for rows in in_bands(len(tops), len(lefts), device))
+            bands = (tops[rows] for rows in equal_parts(len(tops), device.cliques // len(lefts)))
             for places, (moves, doubts) in in_order(partial(band, image, lefts), bands, device.threads):
                 np.add.at(weights, places, 1 / doubts)
                 np.add.at(sums, places, moves / doubts)

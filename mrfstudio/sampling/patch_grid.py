@@ -1,7 +1,8 @@
-"""Sweeps of the mixture over one plane, a grid of cliques at a time, in units of the noise's σ."""
+"""Sweeps of the mixture over some planes, a grid of cliques at a time, in units of the noise's σ."""
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import product
 from operator import call
 
 import numpy as np
@@ -17,6 +18,9 @@ SHORTLIST = 2  # shapes that are scored in full
 TRUST = 50.0  # the prior's weights count as much as this many cliques of the image
 EDGE = 0.05  # a clique knows least about its outer pixels
 
+Keys = list[tuple[int, ...]]
+"""What each plane's random numbers come from."""
+
 
 def grid(shape: tuple[int, ...], side: int, sweep: int) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns where cliques start. Offsets are spread evenly, and repeat after side² sweeps."""
@@ -26,10 +30,9 @@ def grid(shape: tuple[int, ...], side: int, sweep: int) -> tuple[np.ndarray, np.
     return starts(shape[0], side, side, down), starts(shape[1], side, side, across)
 
 
-def in_bands(rows: int, columns: int, device: Device) -> list[slice]:
-    """A grid's rows, in equal bands of the size that the device likes."""
-    count = min(rows, -(-rows * columns // device.cliques))
-    return [slice(rows * k // count, rows * (k + 1) // count) for k in range(count)]
+def equal_parts(count: int, most: int) -> list[slice]:
+    parts = -(-count // max(most, 1))
+    return [slice(count * k // parts, count * (k + 1) // parts) for k in range(parts)]
 
 
 def room_for(mixture: Mixture, cliques: int, device: Device) -> Room:
@@ -37,33 +40,35 @@ def room_for(mixture: Mixture, cliques: int, device: Device) -> Room:
 
 
 class ComponentWeights:
-    """π for each shape and scale. The prior knows no contrast, so they are learnt from the sweeps so far."""
+    """π for each plane, shape and scale. The prior knows no contrast, so they are learnt from the sweeps so far."""
 
-    def __init__(self, mixture: Mixture) -> None:
+    def __init__(self, mixture: Mixture, planes: int = 1) -> None:
         self._shapes = mixture.weights[:, None]
-        self.counts = np.zeros((mixture.shapes, len(SCALES)))
+        self.counts = np.zeros((planes, mixture.shapes, len(SCALES)))
 
     def logarithms(self) -> np.ndarray:
-        """As (scale, shape), filled up to whole blocks of sixteen with shapes that cannot occur."""
-        scales = self.counts.sum(axis=0) + 1
-        weights = self.counts + TRUST * self._shapes * scales / scales.sum()
-        logarithms = np.full((len(SCALES), len(weights) + -len(weights) % WIDTH), -np.inf, np.float32)
-        logarithms[:, : len(weights)] = np.log(weights / weights.sum()).T
+        """As (plane, scale, shape), filled up to whole blocks of sixteen with shapes that cannot occur."""
+        planes, shapes, _ = self.counts.shape
+        scales = self.counts.sum(axis=1, keepdims=True) + 1
+        weights = self.counts + TRUST * self._shapes * scales / scales.sum(axis=2, keepdims=True)
+        logarithms = np.full((planes, len(SCALES), shapes + -shapes % WIDTH), -np.inf, np.float32)
+        logarithms[..., :shapes] = np.log(weights / weights.sum(axis=(1, 2), keepdims=True)).mT
         return logarithms
 
 
 class GridSweeps:
-    """One plane's running average of the noise that its cliques remove."""
+    """The running average of the noise that cliques remove from (plane, row, column). Planes only share the work."""
 
-    def __init__(self, noisy: np.ndarray, mixture: Mixture, key: tuple[int, ...], device: Device) -> None:
-        self.noisy, self.mixture, self._key, self._device = device.put(noisy), mixture, key, device
+    def __init__(self, noisy: np.ndarray, mixture: Mixture, keys: Keys, device: Device) -> None:
+        self.noisy, self.mixture, self._keys, self._device = device.put(noisy), mixture, keys, device
         self.drawn = device.zeros(*noisy.shape)
         """The noise that the last sweep's draw removes."""
         self._totals = device.zeros(3, *noisy.shape)
         self._totals[::2] = 1e-12  # until a clique covers a pixel, nothing is removed and the variance is 1
-        self._weights = ComponentWeights(mixture)
-        self._figures: list[np.ndarray] = []
-        self._labels = np.full([length // mixture.side for length in noisy.shape], -1, np.float32)
+        self._weights = ComponentWeights(mixture, len(noisy))
+        self._figures: list[tuple[slice, slice, np.ndarray]] = []
+        blocks = (length // mixture.side for length in noisy.shape[1:])
+        self._labels = np.full((len(noisy), *blocks), -1, np.float32)
 
     def removed(self) -> np.ndarray:
         return self._totals[1] / self._totals[0]
@@ -76,51 +81,66 @@ class GridSweeps:
 
     def bands(self, sweep: int, temperature: float) -> list[Callable[[], Callable[[], None]]]:
         """A sweep's work. Each piece may run on any thread, and returns what then records its outcome."""
-        self._grid, self._figures = grid(self.noisy.shape, self.mixture.side, sweep), []
-        tops, lefts = (np.append(*pair) for pair in zip(self._grid, self.noisy.shape, strict=True))
-        key = np.random.SeedSequence([sweep, *self._key]).generate_state(1, np.uint64)[0]
-        log_weights = self._weights.logarithms()
+        self._grid, self._figures = grid(self.noisy.shape[1:], self.mixture.side, sweep), []
+        keys = np.concatenate(
+            [np.random.SeedSequence([sweep, *key]).generate_state(1, np.uint64) for key in self._keys]
+        )
+        band = partial(self._band, self._weights.logarithms(), keys, temperature)
+        rows, most = len(self._grid[0]), self._device.cliques // len(self._grid[1])
         return [
-            partial(self._band, tops[rows.start : rows.stop + 1], lefts, log_weights, temperature, key)
-            for rows in in_bands(len(tops) - 1, len(lefts) - 1, self._device)
+            partial(band, *at)
+            for at in product(equal_parts(len(keys), most // rows), equal_parts(rows, most))
         ]
 
     def figures(self) -> np.ndarray:
         """Once after a sweep: data and prior energy, the blocks whose clique changed shape, and all blocks."""
-        side, figures = (
-            self.mixture.side,
-            np.concatenate([np.asarray(band) for band in self._figures], axis=1),
-        )
+        side, (tops, lefts) = self.mixture.side, self._grid
+        figures = np.empty((3, len(self.noisy), len(tops), len(lefts)), np.float32)
+        for planes, rows, found in self._figures:
+            figures[:, planes, rows] = np.asarray(found).reshape(*found.shape[:2], -1, len(lefts))
         # Each block of a fixed grid is followed through the cliques that cover its middle.
-        covering = (
+        down, across = (
             np.searchsorted(places, np.arange(count) * side + side // 2, "right") - 1
-            for places, count in zip(self._grid, self._labels.shape, strict=True)
+            for places, count in zip(self._grid, self._labels.shape[1:], strict=True)
         )
-        before = self._labels
-        self._labels = figures[0].reshape(len(self._grid[0]), -1)[np.ix_(*covering)]
-        overlap = figures.shape[1] * side**2 / self.noisy.size  # at the borders, and it varies with the grid
-        energies = figures[1:].sum(axis=1, dtype=float) / overlap
+        before, self._labels = self._labels, figures[0][:, down][..., across]
+        overlap = figures[0].size * side**2 / self.noisy.size  # at the borders, and it varies with the grid
+        energies = figures[1:].sum(axis=(1, 2, 3), dtype=float) / overlap
         return np.array([*energies, np.count_nonzero(before != self._labels), before.size])
 
     def _band(
-        self, tops: np.ndarray, lefts: np.ndarray, log_weights: np.ndarray, temperature: float, key: np.uint64
+        self, log_weights: np.ndarray, keys: np.ndarray, temperature: float, planes: slice, rows: slice
     ) -> Callable[[], None]:
-        device, mixture, count = self._device, self.mixture, (len(tops) - 1) * (len(lefts) - 1)
-        top, bottom, width = int(tops[0]), int(tops[-2]) + mixture.side, self.noisy.shape[1]
-        sums, counts = device.sums(3, bottom - top, width + WIDTH), device.sums(mixture.shapes, len(SCALES))
-        figures, room = device.zeros(3, count), room_for(mixture, count, device)
+        device, mixture, (_, height, width) = self._device, self.mixture, self.noisy.shape
+        tops, lefts = (
+            np.append(self._grid[0], height)[rows.start : rows.stop + 1],
+            np.append(self._grid[1], width),
+        )
+        depth, count = planes.stop - planes.start, (len(tops) - 1) * (len(lefts) - 1)
+        top, bottom = int(tops[0]), int(tops[-2]) + mixture.side
+        sums = device.sums(3, depth, bottom - top, width + WIDTH)
+        counts, figures = device.sums(depth, mixture.shapes, len(SCALES)), device.zeros(3, depth, count)
+        room = room_for(mixture, count, device)
         device.run(
             sweep_cliques,
-            count,
+            depth * count,
             room.end,
-            *(room, device.tables(mixture), log_weights, self.noisy, tops, lefts, taper(mixture.side, EDGE)),
-            *(np.float32(temperature), key, sums, counts, self.drawn, figures),
+            *(
+                room,
+                device.tables(mixture),
+                log_weights[planes],
+                keys[planes],
+                self.noisy[planes],
+                tops,
+                lefts,
+            ),
+            *(taper(mixture.side, EDGE), np.float32(temperature), sums, counts, self.drawn[planes], figures),
         )
 
         def record() -> None:
-            self._totals[:, top:bottom] += device.settled(sums)[..., :width]
-            self._weights.counts += np.asarray(device.settled(counts))
-            self._figures.append(figures)
+            self._totals[:, planes, top:bottom] += device.settled(sums)[..., :width]
+            self._weights.counts[planes] += np.asarray(device.settled(counts))
+            self._figures.append((planes, rows, figures))
 
         return record
 

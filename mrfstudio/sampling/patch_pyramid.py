@@ -1,4 +1,4 @@
-"""One plane swept at several sizes, since noise wider than a clique looks to it like the image."""
+"""Planes swept at several sizes, since noise wider than a clique looks to it like the image."""
 
 from typing import Any
 
@@ -8,14 +8,17 @@ from mrfstudio.fields.patch.correlation import halved
 from mrfstudio.fields.patch.mixture import mixture_under, single
 from mrfstudio.fields.patch.prior import Prior
 from mrfstudio.kernels.patch import planes
-from mrfstudio.sampling.patch_grid import GridSweeps
+from mrfstudio.sampling.patch_grid import GridSweeps, Keys
 from mrfstudio.sampling.patch_work import Device
 
 SURE = 0.35  # a posterior variance, over the noise's, at which half of a coarse result's detail is trusted
 
 
 def _filtered(stencil: Any, plane: Any, shape: tuple[int, ...]) -> np.ndarray:
-    """On whichever device holds the plane."""
+    """One plane or several, to the rows and columns of `shape`, on whichever device holds them."""
+    if plane.ndim == 2:
+        return _filtered(stencil, plane[None], shape)[0]
+    shape = (len(plane), *shape[-2:])
     if not isinstance(plane, np.ndarray):
         return plane.filtered(stencil, shape)
     out = np.empty(shape, np.float32)
@@ -45,7 +48,7 @@ def with_low_band(fine: np.ndarray, coarse: np.ndarray, doubt: np.ndarray) -> np
 
 
 class Pyramid:
-    """A plane in units of its noise's σ, over its half-size copies."""
+    """Planes in units of their noise's σ, over their half-size copies."""
 
     def __init__(
         self,
@@ -53,16 +56,15 @@ class Pyramid:
         correlation: np.ndarray,
         prior: Prior,
         sizes: int,
-        key: tuple[int, ...],
+        keys: Keys,
         device: Device,
     ) -> None:
-        self.fine = GridSweeps(noisy, mixture_under(prior, correlation), key, device)
+        self.fine = GridSweeps(noisy, mixture_under(prior, correlation), keys, device)
         self.coarse: Pyramid | None = None
-        if sizes > 1 and min(noisy.shape) >= 2 * prior.side:
+        if sizes > 1 and min(noisy.shape[1:]) >= 2 * prior.side:
             self._sigma, correlation = halved(correlation)
-            self.coarse = Pyramid(
-                shrunk(self.fine.noisy) / self._sigma, correlation, prior, sizes - 1, (*key, 1), device
-            )
+            half, keys = shrunk(self.fine.noisy) / self._sigma, [(*key, 1) for key in keys]
+            self.coarse = Pyramid(half, correlation, prior, sizes - 1, keys, device)
 
     @property
     def sizes(self) -> list[GridSweeps]:

@@ -14,18 +14,24 @@ UNLIKE = 0.1  # the planes' mean square difference, over the noise's variance, t
 CALIBRATION = 0.65  # where planes match, the refits shrink the error further
 
 
-class SplitPlane:
-    """Answers as the plane's own pyramid does, but blends this opinion in."""
+class SplitPlanes:
+    """Answers as the planes' own pyramid does, but blends this opinion in."""
 
     def __init__(
-        self, alone: Pyramid, planes: np.ndarray, z: int, pyramid: Callable[[np.ndarray], Pyramid]
+        self, alone: Pyramid, stack: np.ndarray, zs: range, pyramid: Callable[[np.ndarray], Pyramid]
     ) -> None:
-        """`planes` has noise of unit variance, and `pyramid` sets up sweeps over such a plane."""
-        near = [planes[k] for k in range(max(0, z - 1), min(z + 2, len(planes)))]
-        mean = sum(near[1:], near[0]) / len(near)
-        self._alone, self._share = alone, 1 / len(near)  # of the noise's variance, in the mean
+        """`stack` has noise of unit variance, and `pyramid` sets up sweeps over planes like its `zs`."""
+        own = stack[zs.start : zs.stop]
+        mean, near = own.copy(), np.ones((len(zs), 1, 1), np.float32)
+        for step in (-1, 1):
+            first, last = max(zs.start + step, 0), min(zs.stop + step, len(stack))
+            helped = slice(first - step - zs.start, last - step - zs.start)
+            mean[helped] += stack[first:last]
+            near[helped] += 1
+        mean /= near
+        self._alone, self._share = alone, 1 / near  # of the noise's variance, in the mean
         self._mean = pyramid(mean / self._share**0.5)
-        self._difference = pyramid((planes[z] - mean) / (1 - self._share) ** 0.5)
+        self._difference = pyramid((own - mean) / (1 - self._share) ** 0.5)
         self.sizes = self._mean.sizes + self._difference.sizes
 
     def removed(self) -> np.ndarray:

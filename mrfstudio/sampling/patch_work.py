@@ -21,8 +21,8 @@ class Device:
     """In a band of a sweep: about a hundredth of a second's work."""
     effort = 400_000_000
     """In a tile of a refit, as long again. The unit is a pixel compared with another."""
-    strip = 1 << 19
-    """Pixels whose error bars are worked out together."""
+    pixels = 1 << 19
+    """That arithmetic takes at once: small planes go together, and error bars are worked out in strips."""
     bundle = 256
     """Cliques that a thread shortlists together."""
 
@@ -34,6 +34,10 @@ class Device:
         copy = scratch(*array.shape)
         copy[:] = array
         return copy
+
+    def handy(self, plane: np.ndarray) -> np.ndarray:
+        """The plane, where arithmetic on it is quickest."""
+        return plane
 
     def zeros(self, *shape: int, dtype: Any = np.float32) -> np.ndarray:
         return scratch(*shape) if dtype == np.float32 else np.zeros(shape, dtype)

@@ -93,14 +93,23 @@ def test_the_sizes_of_bands_tiles_and_strips_change_only_the_rounding(monkeypatc
     noisy = noised(np.tile(scene(), (5, 1))[:603, :70])
     whole = run(noisy)
     whole.read("std")
-    for name, size in {"cliques": 50, "bundle": 7, "effort": 20_000_000, "strip": 1}.items():
+    for name, size in {"cliques": 50, "bundle": 7, "effort": 20_000_000, "pixels": 1}.items():
         monkeypatch.setattr(Device, name, size)
     cut = run(noisy)
     for what in ("mean", "std", "sample"):
         assert np.quantile(np.abs(cut.read(what) - whole.read(what)), 0.95) < 1e-3
     in_strips, cut._deviation = cut.read("std"), None
-    monkeypatch.setattr(Device, "strip", noisy.size)
+    monkeypatch.setattr(Device, "pixels", noisy.size)
     np.testing.assert_allclose(in_strips, cut.read("std"), rtol=1e-4)
+
+
+def test_planes_swept_together_do_not_sway_each_other(monkeypatch):
+    noisy = noised(np.stack([(1 + z) * scene()[z : z + 40, 30:75] for z in range(6)]))
+    together = run(noisy, wanted=slice(0, 4))
+    monkeypatch.setattr(Device, "pixels", 1)
+    apart = run(noisy, wanted=slice(0, 4))
+    for what in ("mean", "std", "sample"):
+        np.testing.assert_allclose(together.read(what), apart.read(what), atol=1e-3)
 
 
 def test_the_seed_moves_the_draw_and_not_the_mean():

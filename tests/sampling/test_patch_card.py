@@ -10,6 +10,7 @@ import mrfstudio
 from mrfstudio.fields.patch.presets import default_sweeps
 from mrfstudio.restore import job
 from mrfstudio.sampling.loop import finish
+from mrfstudio.sampling.patch_work import Device
 from tests.card_support import building, simulated
 from tests.sampling.test_patch import noised, rms, sampler_for, scene
 
@@ -43,7 +44,8 @@ def outcome(case, on_card):
         if sweep == 1:
             found["live sample"] = sampler.read("sample", slice(1, None, 2), slice(3, 40, 3))
             found["live mean"] = sampler.read("mean", slice(None, None, 2))
-    return found | {what: sampler.read(what) for what in ("mean", "std", "sample")}, np.vstack(figures)
+    with mock.patch.object(Device, "pixels", 2000):  # the card leaves smaller planes' error bars to the host
+        return found | {what: sampler.read(what) for what in ("mean", "std", "sample")}, np.vstack(figures)
 
 
 def denoised(device):
@@ -56,11 +58,31 @@ def denoised(device):
     return np.stack([result.image, result.std])
 
 
+FORMULAS = {
+    "slices and broadcasting": lambda a, b: a[1, ::2, None, 1:] * b[0, 3, 1:] - 2 / b[:, 0, 1:],
+    "functions": lambda a, b: (
+        np.log(np.clip(a, 1.2, 1.7)) ** 0.86 + np.exp(-1 * np.sqrt(np.square(b))) + (a - b) ** 3
+    ),
+    "arrays of the host": lambda a, b: np.arange(7.0) - a + np.float32([[2], [3], [4], [5], [6]]),
+    "padding": lambda a, b: np.pad(a[1], 1, "edge"),
+    "nothing": lambda a, b: a[:, 5:] + b[:, 5:],
+    "left to the host": lambda a, b: np.stack([np.tanh(a[[1, 0]]), np.where(a > b, a, b)]) + a[0, 1, 2],
+}
+
+
+def worked_out(put):
+    """Results are read last, so one whose memory was reused too early would show."""
+    a, b = map(put, np.random.default_rng(0).uniform(1, 2, (2, 2, 5, 7)).astype(np.float32))
+    kept = {name: formula(a, b) for name, formula in FORMULAS.items()}
+    return {name: (type(result).__name__, np.asarray(result)) for name, result in kept.items()}
+
+
 def outcomes():
     sys.setswitchinterval(1e-4)  # the simulator waits for its threads in a busy loop
     from mrfstudio.sampling.patch_card import Card
 
     found = {case: outcome(case, True) for case in CASES} | {"again": outcome("grey", True)}
+    found["formulas"] = worked_out(Card(1000).put)
     with mock.patch.object(Card, "run", autospec=True, side_effect=Card.run) as spy:
         return found | {
             "denoised": denoised("gpu"),
@@ -85,6 +107,14 @@ def test_the_card_gives_what_the_processor_does(from_card, case):
 def test_denoise_runs_on_the_card_when_asked(from_card):
     assert from_card["kernels"] == {"impute", "sweep_cliques", "find_groups", "filter_groups"}
     assert rms(from_card["denoised"] - denoised("cpu")) < 1e-3 * SIGMA
+
+
+@pytest.mark.parametrize("name", FORMULAS)
+def test_arrays_on_the_card_act_as_numpy_s(from_card, name):
+    (kind, found), (_, expected) = from_card["formulas"][name], worked_out(np.array)[name]
+    assert kind == ("ndarray" if name == "left to the host" else "CardArray")
+    assert found.shape == expected.shape
+    np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_the_card_gives_the_same_bits_each_time(from_card):

@@ -31,7 +31,7 @@ def weighed(pixels, mixed, shortlist=SHORTLIST):
     room = Room.under(mixed.tables, 1, shortlist)
     work = scratch(room.end)
     work[room.pixels :][:64] = pixels
-    weigh_alone(work, room, mixed.tables, ComponentWeights(mixed).logarithms())
+    weigh_alone(work, room, mixed.tables, ComponentWeights(mixed).logarithms()[0])
     chances = work[room.chances :][: 16 * shortlist].reshape(-1, 16)
     return int(work[room.levels]), work[room.listed :][:shortlist].astype(int), chances
 
@@ -89,7 +89,7 @@ def test_components_have_their_posterior_chances(exact):
 
 
 def test_the_average_is_the_posterior_mean(exact):
-    plane = GridSweeps(exact.image, exact.mixture, (0,), Device(1))
+    plane = GridSweeps(exact.image[None], exact.mixture, [(0,)], Device(1))
     list(sweep_all([(plane, 0)], 1.0, 1))
     np.testing.assert_allclose(exact.y - plane.removed().ravel(), exact.chances() @ exact.means, atol=5e-3)
     assert plane.variance().mean() == pytest.approx(
@@ -100,7 +100,7 @@ def test_the_average_is_the_posterior_mean(exact):
 @pytest.mark.parametrize("temperature", [0.4, 1.0])
 def test_draws_follow_the_tempered_posterior(exact, temperature):
     count = 20_000
-    plane = GridSweeps(np.tile(exact.image, (count, 1)), exact.mixture, (0,), Device(1))
+    plane = GridSweeps(np.tile(exact.image, (1, count, 1)), exact.mixture, [(0,)], Device(1))
     list(sweep_all([(plane, 0)], temperature, 1))
     draws = exact.y - plane.drawn.reshape(count, 64)
 
@@ -115,7 +115,7 @@ def test_draws_follow_the_tempered_posterior(exact, temperature):
 
 
 def test_the_energy_at_zero_temperature_is_the_best_component_s(exact):
-    plane = GridSweeps(exact.image, exact.mixture, (0,), Device(1))
+    plane = GridSweeps(exact.image[None], exact.mixture, [(0,)], Device(1))
     list(sweep_all([(plane, 0)], 0.0, 1))
     noise_volume = np.linalg.slogdet(BASIS @ exact.noise @ BASIS.T)[1] / 2
     expected = -max(exact.scores) - noise_volume + np.log(len(SCALES))

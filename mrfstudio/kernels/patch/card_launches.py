@@ -1,5 +1,6 @@
 """The shared kernels on a card. Importing this needs the `gpu` extra."""
 
+from collections.abc import Iterator
 from functools import cache
 from types import FunctionType
 from typing import Any
@@ -9,6 +10,7 @@ from mrfstudio.kernels.card import cuda
 from mrfstudio.kernels.patch.lanes import WARP
 
 _body: Any = None
+_kinds: dict[Any, Any] = {}
 
 
 def _entry(room: int, arguments: tuple[Any, ...]) -> None:
@@ -25,14 +27,40 @@ def _kernel(shared: Any) -> card.Kernel:
     return card.Kernel(entry)
 
 
+class _Typed:
+    """A tuple that knows its type. numba would work that out at each launch, which takes longer than the rest."""
+
+    def __init__(self, items: tuple[Any, ...], kind: Any) -> None:
+        self._items, self._numba_type_ = items, kind
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._items)
+
+
+def _launch(shared: Any, blocks: Any, threads: Any, room: int, arguments: Any) -> None:
+    kernel = _kernel(shared)
+    if not card.SIMULATED:
+        key = card.mapped(
+            lambda x: (x.dtype, len(x.shape)) if isinstance(x, card.Held) else type(x), arguments
+        )
+        items = card.mapped(lambda x: x.array if isinstance(x, card.Held) else x, arguments)
+        if (shared, key) not in _kinds:
+            _kinds[shared, key] = kernel.compiled.typeof_pyval(items)
+        arguments = _Typed(items, _kinds[shared, key])
+    kernel.launch(blocks, threads, room, arguments)
+
+
 def over_items(shared: Any, warps: int, room: int, work: card.Held, *arguments: Any) -> None:
     """Each thread has `room` floats of `work`. A block is one warp, so that a few still spread over the card."""
     assert warps * WARP * room <= work.size
-    _kernel(shared).launch(warps, WARP, room, (work, *arguments))
+    _launch(shared, warps, WARP, room, (work, *arguments))
 
 
 def over_pixels(shared: Any, rows: int, columns: int, *arguments: Any) -> None:
     blocks, threads = (-(-columns // 128), min(rows, 65535)), (128, 1)
     if card.SIMULATED:
-        blocks, threads = (1, 2), (2, 1)
-    _kernel(shared).launch(blocks, threads, 0, arguments)
+        blocks, threads = (1, 1), (2, 2)
+    _launch(shared, blocks, threads, 0, arguments)

@@ -114,17 +114,15 @@ def _draw(
 
 
 @inline
-def _deposit(
-    sums: np.ndarray, top: int, left: int, removed: Pointer, doubt: np.float32, taper: np.ndarray
-) -> None:
-    side, (_, height, step) = len(taper), sums.shape
+def _deposit(sums: np.ndarray, corner: int, removed: Pointer, doubt: np.float32, taper: np.ndarray) -> None:
+    side, step, third = len(taper), sums.shape[3], sums.size // 3
     for row in range(side):
-        at = (top + row) * step + left
+        at = corner + row * step
         weight = load(pointer(taper), row * WIDTH) * (f32(1) / (doubt + HUMILITY))
         noise = load(removed, row * side)
         accumulate(pointer(sums), at, weight, side)
-        accumulate(pointer(sums), height * step + at, weight * noise, side)
-        accumulate(pointer(sums), 2 * height * step + at, weight * (noise * noise + doubt), side)
+        accumulate(pointer(sums), third + at, weight * noise, side)
+        accumulate(pointer(sums), 2 * third + at, weight * (noise * noise + doubt), side)
 
 
 @shared
@@ -134,43 +132,45 @@ def sweep_cliques(
     room: Room,
     tables: Tables,
     log_weights: np.ndarray,
-    image: np.ndarray,
+    keys: np.ndarray,
+    images: np.ndarray,
     tops: np.ndarray,
     lefts: np.ndarray,
     taper: np.ndarray,
     temperature: np.float32,
-    key: np.uint64,
     sums: np.ndarray,
     counts: np.ndarray,
     drawn: np.ndarray,
     figures: np.ndarray,
 ) -> None:
-    """Weigh, average and draw a band of a grid. `tops` and `lefts` each end with where the next clique starts.
+    """Weigh, average and draw a band of a grid, in some planes that each have their weights and key.
 
-    `sums` gains the weight, the removed noise and its square, from the band's first row on. `counts` gains the
-    chance of each shape and scale. `drawn` takes the noise that the draws remove, and `figures` has a column for
-    each clique: its shape, and its data and prior energies.
+    `tops` and `lefts` each end with where the next clique starts. `sums` is (3, plane, row of the band, column),
+    and gains the weight, the removed noise and its square. `counts` gains the chance of each shape and scale.
+    `drawn` takes the noise that the draws remove. `figures` is (3, plane, clique): shape, data and prior energy.
     """
-    mine, side, width = own(thread, work), tables.side, image.shape[1]
-    area, columns, count = side * side, len(lefts) - 1, figures.shape[1]
-    for bundle in across(thread, (count + room.bundle - 1) // room.bundle):
-        first = bundle * room.bundle
-        size = min(room.bundle, count - first)
+    mine, side, (planes, height, width) = own(thread, work), tables.side, images.shape
+    area, columns, count = side * side, len(lefts) - 1, figures.shape[2]
+    bundles = (count + room.bundle - 1) // room.bundle
+    for bundle in across(thread, planes * bundles):
+        z, first = bundle // bundles, bundle % bundles * room.bundle
+        size, weights = min(room.bundle, count - first), log_weights[z]
         for n in range(size):
             i, j = divmod(np.uint32(first + n), np.uint32(columns))
-            corner = skip(pointer(image), tops[i] * width + lefts[j])
+            corner = skip(pointer(images), (z * height + tops[i]) * width + lefts[j])
             gather(skip(mine, room.pixels + n * area), corner, side, width)
-        survey(mine, room, tables, log_weights, size)
+        survey(mine, room, tables, weights, size)
         for n in range(size):
             i, j = divmod(np.uint32(first + n), np.uint32(columns))
             top, left = tops[i], lefts[j]
-            weigh(mine, room, tables, log_weights, temperature, n)
-            found = _draw(mine, room, tables, log_weights, temperature, subkey(key, top * width + left), n)
-            figures[0, first + n], figures[1, first + n], figures[2, first + n] = found
-            doubt = _average(mine, room, tables, pointer(counts), n)
-            _deposit(sums, top - tops[0], left, skip(mine, room.removed + n * area), doubt, taper)
+            weigh(mine, room, tables, weights, temperature, n)
+            found = _draw(mine, room, tables, weights, temperature, subkey(keys[z], top * width + left), n)
+            figures[0, z, first + n], figures[1, z, first + n], figures[2, z, first + n] = found
+            doubt = _average(mine, room, tables, skip(pointer(counts), z * tables.volumes.size), n)
+            at = (z * sums.shape[2] + top - tops[0]) * sums.shape[3] + left
+            _deposit(sums, at, skip(mine, room.removed + n * area), doubt, taper)
             # Cliques overlap at the borders, where only the later one writes.
             for row in range(tops[i + 1] - top):
-                shown = skip(pointer(drawn), (top + row) * width + left)
+                shown = skip(pointer(drawn), (z * height + top + row) * width + left)
                 for column in range(lefts[j + 1] - left):
                     shown[column] = mine[room.drawn + row * side + column]

@@ -21,11 +21,18 @@ OPERATIONS = (
 
 
 @inline
+def _power(base: np.float32, exponent: np.float32) -> np.float32:
+    """A card's quick power takes no negative base."""
+    size = f32(math.pow(abs(base), exponent))
+    return -size if base < 0 and int(exponent) & 1 else size
+
+
+@inline
 def _operate(operation: int, a: np.float32, b: np.float32) -> np.float32:
     if operation < 4:
         return a + b if operation == 0 else a - b if operation == 1 else a * b if operation == 2 else a / b
     if operation < 7:
-        return f32(math.pow(a, b)) if operation == 4 else min(a, b) if operation == 5 else max(a, b)
+        return _power(a, b) if operation == 4 else min(a, b) if operation == 5 else max(a, b)
     if operation < 10:
         return f32(math.sqrt(a) if operation == 7 else math.log(a) if operation == 8 else math.exp(a))
     return a * a if operation == 10 else a

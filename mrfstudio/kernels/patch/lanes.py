@@ -215,7 +215,13 @@ def below(typing: Any, value: Any, limit: Any) -> Any:
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         less = builder.fcmp_ordered("<", arguments[0], _spread(context, builder, arguments[1], limit))
-        return builder.zext(builder.bitcast(less, ir.IntType(WIDTH)), ir.IntType(64))
+        if not builder.module.triple.startswith("nvptx"):
+            return builder.zext(builder.bitcast(less, ir.IntType(WIDTH)), ir.IntType(64))
+        bits = _INT(0)  # a card has no vector of bits to cast
+        for lane in range(WIDTH):
+            bit = builder.select(builder.extract_element(less, _INT(lane)), _INT(1 << lane), _INT(0))
+            bits = builder.or_(bits, bit)
+        return builder.zext(bits, ir.IntType(64))
 
     return types.int64(_lanes, limit), build
 
