@@ -8,6 +8,10 @@ from mrfstudio.fields.noise.evidence import Evidence
 from mrfstudio.fields.noise.measure import measure
 
 
+def photograph(data, name):
+    return np.asarray(Image.open(data / "train" / "photos" / f"{name}.png").convert("L"))
+
+
 def blurred_noise(rng, width, shape):
     noise = ndimage.gaussian_filter(rng.normal(size=shape), width)
     return noise / noise.std()
@@ -40,7 +44,15 @@ def test_correlated_photon_noise(scene, rng, width):
 
 @pytest.mark.parametrize("name", ["skimage_grass", "pexels_286758"])
 def test_grass_and_glittering_water_are_not_noise(data, name):
-    photo = np.asarray(Image.open(data / "train" / "photos" / f"{name}.png").convert("L"))
+    photo = photograph(data, name)
     corners = [(top, left) for top in (0, 256) for left in (0, 128, 256)]
     levels = [measure(photo[None, None, y : y + 256, x : x + 256])[0].sigma for y, x in corners]
     assert np.median(levels) < 3
+
+
+@pytest.mark.parametrize("name", ["skimage_astronaut", "skimage_camera", "gb82_guitar"])
+@pytest.mark.parametrize("width", [1, (1.2, 0)])
+def test_correlated_noise_on_busy_photographs(data, rng, name, width):
+    clean = photograph(data, name)[128:384, 128:384]
+    (noise,) = measure((clean + 15 * blurred_noise(rng, width, clean.shape))[None, None])
+    assert noise.sigma == pytest.approx(15, rel=0.2)
