@@ -30,8 +30,8 @@ class CardLayout(Layout):
 
 
 class CardSweeps:
-    def __init__(self, state: np.ndarray, scratch: tuple[int, int], scratch_type: np.dtype) -> None:
-        """`scratch` is the rows and columns that a run of one cell may use."""
+    def __init__(self, state: np.ndarray, scratch: int, scratch_type: np.dtype) -> None:
+        """`scratch` is the number of rows; a run of one cell uses one column."""
         self.state: Any = card.upload(state)
         self._scratch, self._scratch_type = scratch, scratch_type
         self._twins = {id(state): (state, self.state)}
@@ -71,11 +71,11 @@ class CardSweeps:
                 _none(2, float),
             ),
             -(-cells // THREADS),
-            max(1, SCRATCH_BYTES // (THREADS * self._scratch_type.itemsize * int(np.prod(self._scratch)))),
+            max(1, SCRATCH_BYTES // (THREADS * self._scratch_type.itemsize * self._scratch)),
         )
         totals: Any = Held((len(queue.temperatures), blocks, 3), float)
         queue, carried = queue._replace(totals=totals), Held((3, blocks * THREADS), float)
-        kind = (*self._scratch, blocks * THREADS), self._scratch_type
+        kind = (self._scratch, 1, blocks * THREADS), self._scratch_type
         self._room = scratch = _rooms.get(kind) or _rooms.setdefault(kind, Held(*kind))
 
         def advance(done: int, until: int) -> None:

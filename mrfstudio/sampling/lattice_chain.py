@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 
 _CARD_BATCHES, _CARD_BLOCKS = 64, 2048
 """So many times more sweeps to a batch, and cells to a task, keep a card from waiting for Python."""
-_CARD_COLUMNS = 34
-"""Of scratch, for one intensity: two slopes between each pair of knees, with eight neighbours."""
 _TASKS_A_THREAD = 4
 """With fewer in a sweep, threads spend longer waiting for each other than they save."""
 
@@ -99,8 +97,7 @@ class LatticeChain(ABC):
         from mrfstudio.sampling.card_sweeps import CardLayout, CardSweeps
 
         scratch = self.new_scratch()
-        shape = (len(scratch), 1 if self.field.whole else _CARD_COLUMNS) if scratch.size else (1, 1)
-        self._card = CardSweeps(self.state, shape, scratch.dtype)
+        self._card = CardSweeps(self.state, max(len(scratch), 1), scratch.dtype)
         self.state, self.layout = self._card.state, CardLayout(self.layout.shape, self.layout.lattice)
         self.block *= _CARD_BLOCKS
 

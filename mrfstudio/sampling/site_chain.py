@@ -107,7 +107,8 @@ class SiteChain(LatticeChain):
 
     def new_scratch(self) -> np.ndarray:
         # Rows a power of two apart would all land in the same cache sets.
-        return np.zeros((self.field.states if self.field.whole else pieces.ROWS, CHUNK + 16), f32)
+        rows = self.field.states if self.field.whole else pieces.scratch_rows(len(self._sites.weights))
+        return np.zeros((rows, CHUNK + 16), f32)
 
     def new_tally(self) -> tuple[np.ndarray, np.ndarray]:
         counted = self.field.labels or self.method.count_levels

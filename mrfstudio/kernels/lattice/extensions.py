@@ -168,16 +168,29 @@ def tuple_like(_: Any, template: Any, array: Any) -> Any:
     return result(template, array), generate
 
 
-@intrinsic(prefer_literal=True)
-def on_stack(_: Any, kind: Any, count: Any) -> Any:
-    """Room for `count` numbers. LLVM knows that nothing else points to it, so it vectorises without checks."""
-
+def _room(kind: Any, count: Any, on_card: int) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        room = cgutils.alloca_once(builder, context.get_data_type(kind.dtype), count.literal_value)
+        size = on_card if "nvptx" in builder.module.triple else count.literal_value
+        room = cgutils.alloca_once(builder, context.get_data_type(kind.dtype), size)
         room.align = 64
         return room
 
     return types.CPointer(kind.dtype)(kind, count), generate
+
+
+@intrinsic(prefer_literal=True)
+def on_stack(_: Any, kind: Any, count: Any) -> Any:
+    """A number for each cell of a run of up to `count`; on a card, where a run is one cell, a register.
+
+    LLVM knows that nothing else points to it, so it vectorises without checks.
+    """
+    return _room(kind, count, 1)
+
+
+@intrinsic(prefer_literal=True)
+def table_on_stack(_: Any, kind: Any, count: Any) -> Any:
+    """Room for `count` numbers."""
+    return _room(kind, count, getattr(count, "literal_value", 0))
 
 
 @intrinsic

@@ -19,6 +19,7 @@ from mrfstudio.kernels.lattice.extensions import (
     gather,
     on_stack,
     spread_bit,
+    table_on_stack,
 )
 from mrfstudio.kernels.lattice.sites import Visit
 from mrfstudio.kernels.random import bits, subkey
@@ -216,7 +217,7 @@ class Spins(NamedTuple):
 
     def update(self, start: int, stop: int, visit: Visit, scratch: np.ndarray) -> tuple[float, float, int]:
         count = stop - start
-        scores, classes = on_stack(u32, _SCORES), on_stack(u32, _CLASSES)
+        scores, classes = table_on_stack(u32, _SCORES), table_on_stack(u32, _CLASSES)
         live, rare = on_stack(u32, BLOCK), on_stack(u32, BLOCK)
         other, tied = on_stack(u32, BLOCK), on_stack(u32, BLOCK)
         self.classify(start, count, visit, scores, classes)
