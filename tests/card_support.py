@@ -24,6 +24,12 @@ import importlib, pickle, sys, warnings
 warnings.simplefilter("error")
 warnings.filterwarnings("ignore", category=DeprecationWarning, module="numba.cuda.")
 sys.setswitchinterval(1e-4)  # the simulator's threads wait for each other by polling
+import numpy, mrfstudio.kernels.card
+from numba.cuda.simulator.kernelapi import FakeCUDAShared
+# The simulator looks for a block's shared array and then makes it, so two threads can each get their own.
+FakeCUDAShared.array = lambda block, shape, dtype: block._allocations.setdefault(
+    sys._getframe(1).f_lineno, numpy.empty(shape, dtype)
+)
 answer, sys.stdout = sys.stdout.buffer, sys.stderr
 module, name, arguments = pickle.load(sys.stdin.buffer)
 pickle.dump(getattr(importlib.import_module(module), name)(*arguments), answer)
