@@ -95,7 +95,7 @@ class Stabilised:
         values = self._unrotated(values)
         for c, z in np.ndindex(pixels.shape[:2]):
             noise, transform = self.noises[c], self._transforms[c]
-            plane = transform.inverse(values[c, z]).astype(float)
+            plane = transform.inverse(values[c, z]).astype(float, copy=False)
             absent = None if missing is None else missing[c, z]
             floor, ceiling = (
                 default if level is None else level - noise.centre
@@ -149,12 +149,17 @@ def _with_light_of(
     in proportion to each pixel's variance, so that light goes where the light is.
     """
 
-    def nearby(plane: np.ndarray) -> np.ndarray:
-        return ndimage.uniform_filter(ndimage.uniform_filter(plane, MEAN_WINDOW), MEAN_WINDOW)
+    def along_rows(plane: np.ndarray) -> np.ndarray:
+        return ndimage.uniform_filter1d(ndimage.uniform_filter1d(plane, MEAN_WINDOW), MEAN_WINDOW)
 
-    claim = noise.variance(restored + noise.centre) / sigma**2 + 1e-4
+    def both_ways(plane: np.ndarray) -> np.ndarray:
+        """Leaves the plane transposed: turning it once is quicker than filtering down its columns twice."""
+        return along_rows(np.ascontiguousarray(along_rows(plane).T))
+
+    claim = (noise.variance(restored + noise.centre) / sigma**2 + 1e-4).astype(np.float32)
     # Dividing first, then spreading, hands out exactly what was left over.
-    return restored + claim * nearby(np.where(known, noisy - restored, 0) / nearby(claim))
+    left_over = np.where(known, noisy - restored, 0).astype(np.float32) / both_ways(claim).T
+    return restored + claim * both_ways(left_over).T
 
 
 def _saturated(at_ceiling: np.ndarray, missing: np.ndarray | None) -> np.ndarray:
