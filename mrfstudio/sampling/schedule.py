@@ -96,7 +96,7 @@ class Schedule(Declared):
     @classmethod
     def stages(cls, stages: Iterable[tuple[int, float]]) -> Self:
         """N sweeps at T, for each (N, T) in turn."""
-        knots, total = [], 0
+        knots, total = list[Knot](), 0
         for sweeps, temperature in stages:
             if len(knots) == MAX_KNOTS - 1:
                 raise SettingError(f"A schedule has fewer than {MAX_KNOTS:,} stages.")
