@@ -117,7 +117,9 @@ class Sitting:
 
         look.timeout.connect(check)
         look.start()
-        return not loop.exec()
+        late = loop.exec()
+        look.timeout.disconnect()  # Or Qt would keep `check`, and the walk would leak.
+        return not late
 
     def _expect(self, done: Callable[[], object], what: str) -> None:
         if not self._wait(done, PATIENCE):

@@ -223,3 +223,15 @@ def test_models_are_exported_and_imported_with_their_evidence(drawer, tmp_path):
     assert "line 3" in page.problem.text()
     export_plot(drawer.canvas, tmp_path / "graph.svg")
     assert ">x3<" in (tmp_path / "graph.svg").read_text(encoding="utf-8")
+
+
+def test_states_that_were_being_typed_are_dropped_with_their_node(learner):
+    drawer = Drawer(learner)
+    learner.window.activateWindow()
+    box = drawer.page.form.states
+    box.setFocus()
+    learner.user.wait(box.hasFocus)
+    drawer.qtbot.keyClicks(box, ", 2")
+    drawer.page._show_example("Empty, directed")
+    learner.settle()
+    assert (drawer.drawing.nodes, box.text()) == ((), "")

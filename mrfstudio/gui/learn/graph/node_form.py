@@ -43,9 +43,13 @@ class NodeForm(QWidget):
             self.restated.emit(typed_states(self.states.text()))
 
     def show_node(self, node: Node | None) -> None:
+        if node != self._shown:
+            # What was typed was for another node, and losing the focus must not apply it to this one.
+            self.name.setModified(False)
+            self.states.setModified(False)
         self.setEnabled(node is not None)
         for box, text in ((self.name, node and node.name), (self.states, node and ", ".join(node.states))):
-            if (node != self._shown or not box.isModified()) and box.text() != (text or ""):
+            if not box.isModified() and box.text() != (text or ""):
                 box.setText(text or "")
                 box.setCursorPosition(0)
         if node != self._shown:
