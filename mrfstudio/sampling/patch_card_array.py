@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from mrfstudio.fields.patch.mixture import single
 from mrfstudio.kernels import card
 from mrfstudio.kernels.patch.card_launches import over_pixels
 from mrfstudio.kernels.patch.elementwise import OPERATIONS, operate
@@ -94,7 +95,7 @@ class CardArray(NDArrayOperatorsMixin):
             assert not isinstance(out, CardArray), f"{ufunc} cannot write to a card"
             return getattr(ufunc, method)(*_on_host(inputs), **options)
         # Uploads are held here until the launch, lest one be reused for the next.
-        given = [self.memory.upload(np.float32(x)) if type(x) is np.ndarray and x.ndim else x for x in inputs]
+        given = [self.memory.upload(single(x)) if type(x) is np.ndarray and x.ndim else x for x in inputs]
         if out is None:
             out = self.memory.empty(np.broadcast_shapes(*(getattr(x, "shape", ()) for x in given)))
         if out.size:

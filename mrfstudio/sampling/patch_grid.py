@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import product
-from operator import call
+from operator import call, itemgetter
 
 import numpy as np
 
@@ -146,9 +146,14 @@ class GridSweeps:
 
 
 def sweep_all(planes: Iterable[tuple[GridSweeps, int]], temperature: float, threads: int) -> Work:
-    """Give each plane the sweep of its number. Their bands share the threads, so small planes use them too."""
-    for record in in_order(
-        call, (band for plane, sweep in planes for band in plane.bands(sweep, temperature)), threads
-    ):
+    """Give each plane the sweep of its number. Their bands share the threads, so small planes use them too.
+
+    All go down their rows abreast, so whichever is on view keeps moving.
+    """
+    each = [plane.bands(sweep, temperature) for plane, sweep in planes]
+    abreast = sorted(
+        ((k / len(bands), band) for bands in each for k, band in enumerate(bands)), key=itemgetter(0)
+    )
+    for record in in_order(call, map(itemgetter(1), abreast), threads):
         record()
         yield

@@ -79,5 +79,8 @@ class Pyramid:
     def variance(self) -> np.ndarray:
         """Of the estimate's error. `patch_spread` calibrates it, so a change here needs a refit there."""
         fine = self.fine.variance()
-        coarse = enlarged(self.coarse.fine.variance(), fine.shape) if self.coarse else fine
-        return 0.9 * np.sqrt(fine) * coarse**0.86
+        variance = enlarged(self.coarse.fine.variance(), fine.shape) if self.coarse else fine.copy()
+        variance **= 0.86
+        variance *= np.sqrt(fine, out=fine)
+        variance *= 0.9
+        return variance

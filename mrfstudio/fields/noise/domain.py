@@ -168,7 +168,11 @@ def _saturated(at_ceiling: np.ndarray, missing: np.ndarray | None) -> np.ndarray
         at_ceiling &= ~missing
     if not at_ceiling.any():
         return at_ceiling
-    return ndimage.maximum_filter(ndimage.minimum_filter(at_ceiling, 3), 3)
+    for join in (np.logical_and, np.logical_or):  # ndimage's filters take several times as long
+        wide = np.pad(at_ceiling, 1, "edge")
+        rows = join(join(wide[:-2], wide[1:-1]), wide[2:])
+        at_ceiling = join(join(rows[:, :-2], rows[:, 1:-1]), rows[:, 2:])
+    return at_ceiling
 
 
 def _autocorrelation(noise: Noise) -> np.ndarray:
