@@ -193,6 +193,7 @@ class Opener(QObject):
         self._studio.complain(error)
 
     def remember(self, path: Path) -> None:
+        self._studio.prompts.folder = path.absolute().parent
         recent = dict.fromkeys([path.absolute(), *self.recent])
         self._studio.settings.setValue("recent", [str(one) for one in recent][:MAX_RECENT])
 

@@ -56,6 +56,10 @@ class Prompts:
     def folder(self) -> Path:
         return Path(str(self._settings.value("folder", QDir.homePath())))
 
+    @folder.setter
+    def folder(self, folder: Path) -> None:
+        self._settings.setValue("folder", str(folder))
+
     def path_to_open(self, title: str, kinds: str, suffixes: tuple[str, ...]) -> Path | None:
         patterns = " ".join(f"*{suffix}" for suffix in suffixes)
         dialog = QFileDialog(self._window, title, str(self.folder), f"{kinds} ({patterns});;All files (*)")
@@ -87,5 +91,5 @@ class Prompts:
         if not self.run(dialog):
             return None
         path = Path(dialog.selectedFiles()[0])
-        self._settings.setValue("folder", str(path.parent))
+        self.folder = path.parent
         return path

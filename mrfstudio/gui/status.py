@@ -46,6 +46,7 @@ class Status(QStatusBar):
 
     def _on_report(self, report: Report) -> None:
         self._report = report
+        self._slow.start()
         if report.traces:
             self._temperature = float(report.traces[-1][1].temperature[-1])
         if not self._rewrite.isActive():
@@ -59,7 +60,9 @@ class Status(QStatusBar):
         if phase is Phase.STOPPING:
             self.message.setText("Stopped. Putting the result so far together…")
             return
-        if self._report is None:
+        # A sampler may report once or twice before it stops to compile its sweep.
+        stalled = phase is Phase.RUNNING and not self._slow.isActive()
+        if self._report is None or (stalled and not self._report.progress.fraction):
             self.progress.setValue(0)
             self.message.setText("Starting…" if self._slow.isActive() else SLOW_START)
             return

@@ -1,5 +1,8 @@
 """What the window does unasked: its offers, its layout and the keyboard's focus."""
 
+import threading
+from dataclasses import replace
+
 import numpy as np
 import PIL.Image
 import pytest
@@ -7,7 +10,9 @@ from PySide6.QtCore import QEvent, QPointF
 from PySide6.QtWidgets import QApplication
 
 from mrfstudio.gui.page_offer import OFFER
+from mrfstudio.gui.status import SLOW_START
 from mrfstudio.restore.gallery import SAMPLES
+from mrfstudio.restore.job import Job
 
 
 @pytest.fixture
@@ -64,6 +69,36 @@ def test_a_dragged_divider_stays_where_it_is_put(user, grainy):
     user.window.resize(1200, 720)
     user.wait(lambda: space.width() == 1200)
     assert user.panes.height() == before - 100
+
+
+def test_dialogs_start_beside_an_image_that_came_another_way(user, grainy):
+    user.window.opener.open(grainy)
+    user.settle()
+    assert user.window.studio.prompts.folder == grainy.parent
+
+
+def test_a_first_sweep_that_stalls_is_explained(user, grainy, monkeypatch):
+    heard, compiled, run_steps = threading.Event(), threading.Event(), Job.steps
+
+    def steps(job):
+        for progress in run_steps(job):
+            while not heard.wait(0.01):
+                yield replace(progress, fraction=0.0)
+            compiled.wait()
+            yield progress
+
+    user.open(grainy)
+    monkeypatch.setattr(Job, "steps", steps)
+    user.window.runner.reported.connect(lambda _: heard.set())
+    try:
+        user.press("denoise")
+        user.wait(heard.is_set)
+        user.window.status.message.clear()
+        user.wait(lambda: user.window.status.message.text() == SLOW_START)
+    finally:
+        heard.set()
+        compiled.set()
+    assert user.finish().complete
 
 
 def test_a_run_shows_its_temperature_and_gives_no_button_the_keyboard(user, flipped):
