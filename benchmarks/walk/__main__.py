@@ -41,10 +41,9 @@ def main() -> int:
         ("Exceptions, hangs and leftover threads", len(walk.watch.faults), 0),
     ]
     for name, most in MOST_GROWTH.items():
-        counts = " ".join(str(census[name]) for census in walk.censuses) * options.verbose
-        rows.append(
-            (f"Growth between rests, {name}", f"{growth[name]:+.0f} {counts}".strip(), f"under {most}")
-        )
+        rows.append((f"Growth between rests, {name}", f"{growth[name]:+.0f}", f"under {most}"))
+    if options.verbose:
+        print(*walk.censuses, sep="\n")
     table(("Work", "Ours", "Target"), rows)
     return int(bool(walk.watch.faults) or any(growth[name] >= most for name, most in MOST_GROWTH.items()))
 

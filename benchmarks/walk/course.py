@@ -53,12 +53,10 @@ class Walk:
             self.watch.fault(f"Inputs have changed: {changed}")
 
     def growth(self, name: str) -> float:
-        """From one rest to the next, in the second half.
-
-        A median, since a kernel or a page that is loaded for the first time adds to one leg, and a leak to all.
-        """
-        late = self.censuses[len(self.censuses) // 2 - 1 :]
-        return median(after[name] - before[name] for before, after in pairwise(late))
+        """The median from one rest to the next, leaving out legs that loaded code for the first time."""
+        legs, code = list(pairwise(self.censuses)), "kernels and modules"
+        plain = [(before, after) for before, after in legs if before[code] == after[code]]
+        return median(after[name] - before[name] for before, after in plain or legs)
 
     def _check_pixels(self, subject: Subject, earlier: list[object]) -> None:
         """The images here are too small to show in the memory used, but a user's are not."""

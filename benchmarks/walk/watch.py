@@ -83,10 +83,14 @@ def threads() -> set[threading.Thread]:
 
 def census() -> dict[str, int]:
     gc.collect()
+    psutil.heap_trim()  # What is free, but not yet given back, is no growth.
+    everything = gc.get_objects()
+    kernels = sum(type(one).__name__ == "CompileResult" for one in everything)
     windows = [window for window in QApplication.topLevelWidgets() if window.parent() is None]
     return {
         "kB of memory": psutil.Process().memory_info().rss >> 10,
-        "Python objects": len(gc.get_objects()) + gc.get_freeze_count(),
+        "Python objects": len(everything) + gc.get_freeze_count(),
+        "kernels and modules": kernels + len(sys.modules),
         "Qt objects": sum(1 + len(window.findChildren(QObject)) for window in windows),
     }
 
