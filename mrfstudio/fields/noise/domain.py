@@ -1,6 +1,7 @@
 """The domain in which noise is even, and the way there and back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import fft, ndimage
@@ -14,6 +15,19 @@ OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6
 """Red, green and blue to luminance and two chromas."""
 
 MEAN_WINDOW = 25
+_LONE_REACH = 2
+_LIGHT_REACH = 4 * (MEAN_WINDOW // 2) + _LONE_REACH
+_BAND_PIXELS = 1 << 17
+"""Few enough to stay in the processor's cache from one pass to the next."""
+
+
+class _Band(NamedTuple):
+    """Rows of one plane that are worked on together."""
+
+    outer: tuple[int, int, slice]
+    core: tuple[int, int, slice]
+    inside: slice
+    """The core, within the outer rows."""
 
 
 class Stabilised:
@@ -23,8 +37,11 @@ class Stabilised:
     those channels are luminance and two chromas.
     """
 
-    def __init__(self, noises: Sequence[Noise], colour: bool = False) -> None:
-        self.noises = tuple(noises)
+    def __init__(
+        self, noises: Sequence[Noise], colour: bool = False, spread: Callable[[Any, Any], Iterable[Any]] = map
+    ) -> None:
+        """`spread` is a `map`, perhaps over threads."""
+        self.noises, self._spread = tuple(noises), spread
         self._transforms = [Transform(noise) for noise in noises]
         self.colour = colour and len(noises) == 3 and not any(noise.apart for noise in noises)
         self.sigma = tuple(transform.sigma for transform in self._transforms)
@@ -41,31 +58,53 @@ class Stabilised:
     ) -> tuple[np.ndarray, np.ndarray | None]:
         """The values as float32, and the missing pixels, to which impulses have been added."""
         values, holes = np.empty(pixels.shape, np.float32), np.empty(pixels.shape, bool)
-        for c, z in np.ndindex(pixels.shape[:2]):
-            _, values[c, z], holes[c, z] = self._plane(
-                c, pixels[c, z], None if missing is None else missing[c, z]
+
+        def convert(band: _Band) -> None:
+            centred, absent = self._centred(band, pixels, missing)
+            even = self._transforms[band.core[0]].forward(centred).astype(np.float32)
+            values[band.core], holes[band.core] = (
+                even[band.inside],
+                self._with_lone(band, even, absent)[band.inside],
             )
+
+        self._in_bands(convert, pixels.shape, [_LONE_REACH] * len(pixels))
         if self.colour:
             _patch_lone_channels(values, holes)
             values = _mix(self._rotation, values)
         return values, holes if holes.any() else None
 
-    def _plane(
-        self, channel: int, pixels: np.ndarray, missing: np.ndarray | None
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """One plane centred and without banding; the same stabilised; and its holes."""
-        noise, transform = self.noises[channel], self._transforms[channel]
+    def _in_bands(
+        self, work: Callable[[_Band], None], shape: tuple[int, ...], reaches: Sequence[int]
+    ) -> None:
+        """Each band has `reaches[channel]` rows to spare on either side."""
+        bands, (_, depth, height, width) = [], shape
+        for c, (noise, reach) in enumerate(zip(self.noises, reaches, strict=True)):
+            whole = noise.row_banding or noise.column_banding  # offsets are measured along the whole plane
+            count = 1 if whole else max(1, height // max(_BAND_PIXELS // width, 8 * reach))
+            for z, k in np.ndindex(depth, count):
+                top, bottom = height * k // count, height * (k + 1) // count
+                above = min(reach, top)
+                outer, inside = slice(top - above, bottom + reach), slice(above, above + bottom - top)
+                bands.append(_Band((c, z, outer), (c, z, slice(top, bottom)), inside))
+        list(self._spread(work, bands))
+
+    def _centred(
+        self, band: _Band, pixels: np.ndarray, missing: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A band centred and without banding; and its missing pixels, salt and pepper included."""
+        noise, pixels = self.noises[band.core[0]], pixels[band.outer]
         centred = np.subtract(pixels, noise.centre, dtype=float)
-        holes = np.zeros(pixels.shape, bool) if missing is None else missing.copy()
+        holes = np.zeros(pixels.shape, bool) if missing is None else missing[band.outer].copy()
         if noise.salt_and_pepper:
             for level in (noise.floor, noise.ceiling):
                 if level is not None:
                     holes |= salt_and_pepper(pixels[None] == level)[0]
-        centred = without_banding(centred, ~holes, noise.row_banding, noise.column_banding, noise.sigma)
-        values = transform.forward(centred).astype(np.float32)
-        if noise.fill_hot:
-            holes |= lone_pixels(values[None], transform.sigma)[0]
-        return centred, values, holes
+        return without_banding(centred, ~holes, noise.row_banding, noise.column_banding, noise.sigma), holes
+
+    def _with_lone(self, band: _Band, values: np.ndarray, holes: np.ndarray) -> np.ndarray:
+        channel = band.core[0]
+        hot = self.noises[channel].fill_hot
+        return holes | lone_pixels(values[None], self._transforms[channel].sigma)[0] if hot else holes
 
     def _unrotated(self, values: np.ndarray) -> np.ndarray:
         return _mix(self._back, values) if self.colour else values
@@ -87,37 +126,43 @@ class Stabilised:
         if self.colour:
             largest = float(deviation.max(initial=0)) or 1.0  # squares of tiny floats would vanish
             deviation = largest * np.sqrt(_mix(self._back**2, (deviation / largest) ** 2))
-        return deviation * self.slope(values)
+        return deviation if all(t.linear for t in self._transforms) else deviation * self.slope(values)
 
     def finish(self, values: np.ndarray, pixels: np.ndarray, missing: np.ndarray | None = None) -> np.ndarray:
         """The restored image, with the light and the saturated regions of the input."""
         result = np.empty(pixels.shape, np.result_type(pixels.dtype, np.float32))
-        values = self._unrotated(values)
+        values, limits = self._unrotated(values), np.empty((*pixels.shape[:2], 2))
         for c, z in np.ndindex(pixels.shape[:2]):
+            limits[c, z] = _limits(self.noises[c], pixels[c, z], None if missing is None else missing[c, z])
+
+        def convert(band: _Band) -> None:
+            c, z, _ = band.core
             noise, transform = self.noises[c], self._transforms[c]
-            plane = transform.inverse(values[c, z]).astype(float, copy=False)
-            absent = None if missing is None else missing[c, z]
-            floor, ceiling = (
-                default if level is None else level - noise.centre
-                for level, default in ((noise.floor, -np.inf), (noise.ceiling, np.inf))
-            )
-            # Another plane may go beyond the levels at which the measured ones seemed clipped.
-            seen = pixels[c, z] if absent is None else pixels[c, z][~absent]
-            if seen.size:
-                floor, ceiling = (
-                    min(floor, float(seen.min()) - noise.centre),
-                    max(ceiling, float(seen.max()) - noise.centre),
-                )
-            plane = np.clip(plane, floor, ceiling)
+            plane = np.clip(transform.inverse(values[band.outer]), *limits[c, z], dtype=float)
             if not transform.linear:
-                centred, _, holes = self._plane(c, pixels[c, z], absent)
-                plane = np.clip(
-                    _with_light_of(centred, ~holes, plane, noise, transform.sigma), floor, ceiling
-                )
-            result[c, z] = plane + noise.centre
+                centred, holes = self._centred(band, pixels, missing)
+                holes = self._with_lone(band, transform.forward(centred).astype(np.float32), holes)
+                plane = np.clip(_with_light_of(centred, ~holes, plane, transform), *limits[c, z])
+            result[band.core] = plane[band.inside] + noise.centre
             if noise.ceiling is not None:
-                result[c, z][_saturated(pixels[c, z] == noise.ceiling, absent)] = noise.ceiling
+                absent = None if missing is None else missing[band.outer]
+                result[band.core][_saturated(pixels[band.outer] == noise.ceiling, absent)[band.inside]] = (
+                    noise.ceiling
+                )
+
+        self._in_bands(
+            convert, pixels.shape, [_LONE_REACH if t.linear else _LIGHT_REACH for t in self._transforms]
+        )
         return result
+
+
+def _limits(noise: Noise, plane: np.ndarray, missing: np.ndarray | None) -> np.ndarray:
+    """Where the input was clipped, less the centre. A plane may go beyond the levels of the measured ones."""
+    seen = plane if missing is None else plane[~missing]
+    low, high = (float(seen.min()), float(seen.max())) if seen.size else (np.inf, -np.inf)
+    floor = -np.inf if noise.floor is None else min(noise.floor, low)
+    ceiling = np.inf if noise.ceiling is None else max(noise.ceiling, high)
+    return np.array([floor, ceiling]) - noise.centre
 
 
 def _mix(matrix: np.ndarray, channels: np.ndarray) -> np.ndarray:
@@ -141,7 +186,7 @@ def _patch_lone_channels(values: np.ndarray, holes: np.ndarray) -> None:
 
 
 def _with_light_of(
-    noisy: np.ndarray, known: np.ndarray, restored: np.ndarray, noise: Noise, sigma: float
+    noisy: np.ndarray, known: np.ndarray, restored: np.ndarray, transform: Transform
 ) -> np.ndarray:
     """Give each neighbourhood back the sum that it had.
 
@@ -156,7 +201,7 @@ def _with_light_of(
         """Leaves the plane transposed: turning it once is quicker than filtering down its columns twice."""
         return along_rows(np.ascontiguousarray(along_rows(plane).T))
 
-    claim = (noise.variance(restored + noise.centre) / sigma**2 + 1e-4).astype(np.float32)
+    claim = transform.relative_variance(restored).astype(np.float32) + np.float32(1e-4)
     # Dividing first, then spreading, hands out exactly what was left over.
     left_over = np.where(known, noisy - restored, 0).astype(np.float32) / both_ways(claim).T
     return restored + claim * both_ways(left_over).T

@@ -1,25 +1,15 @@
 """The variance-stabilising transform of one channel, and its unbiased inverse."""
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import special
 
 from mrfstudio.fields.noise.model import Noise
+from mrfstudio.kernels.noise.polyline import Polyline
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(15)
 _WEIGHTS /= _WEIGHTS.sum()
 FEW_PHOTONS = 20
 RUNG = 0.03
-STRIP = 1 << 14
-
-
-def _in_strips(convert: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
-    """Convert a few thousand values at a time, so that the steps between stay in the processor's cache."""
-    flat, result = values.ravel(), np.empty(values.size)
-    for start in range(0, values.size, STRIP):
-        result[start : start + STRIP] = convert(flat[start : start + STRIP])
-    return result.reshape(values.shape)
 
 
 class Transform:
@@ -36,15 +26,16 @@ class Transform:
             return
         # Knots close together near darkness, reaching far past any brightness that another plane may hold.
         self._dark = (noise.offset if noise.gain else noise.bend[0][0]) - noise.centre
-        self._unit = max(noise.gain, noise.read)
-        self._knots = self._dark + self._unit * np.expm1(np.arange(0, 30, RUNG))
-        middles = (self._knots[1:] + self._knots[:-1]) / 2
+        self._knots = knots = self._dark + max(noise.gain, noise.read) * np.expm1(np.arange(0, 30, RUNG))
+        middles = (knots[1:] + knots[:-1]) / 2
         self.sigma = float(np.sqrt(noise.sigma**2 + 0.375 * noise.gain**2))
-        self._rises = self.sigma / np.sqrt(noise.variance(middles + noise.centre) + 0.375 * noise.gain**2)
-        self._values = np.r_[0, np.cumsum(np.diff(self._knots) * self._rises)]
-        self._values -= self.forward(np.zeros(1))
-        self._expected = np.maximum.accumulate(self._expectation(noise))
-        self._slopes = np.gradient(self._knots) / np.maximum(np.gradient(self._expected), 1e-300)
+        rises = self.sigma / np.sqrt(noise.variance(middles + noise.centre) + 0.375 * noise.gain**2)
+        values, ends = np.r_[0, np.cumsum(np.diff(knots) * rises)], (rises[0], rises[-1])
+        self._forward = Polyline(knots, values - Polyline(knots, values, ends)(np.zeros(1)), ends)
+        expected = np.maximum.accumulate(self._expectation(noise))
+        self._inverse = Polyline(expected, knots, (1 / ends[0], 1 / ends[1]))
+        self._slope = Polyline(expected, np.gradient(knots) / np.maximum(np.gradient(expected), 1e-300))
+        self.relative_variance = Polyline(knots, noise.variance(knots + noise.centre) / self.sigma**2)
 
     def _expectation(self, noise: Noise) -> np.ndarray:
         deviation = np.sqrt(noise.variance(self._knots + noise.centre))
@@ -59,22 +50,10 @@ class Transform:
         return expected
 
     def forward(self, centred: np.ndarray) -> np.ndarray:
-        return centred if self.linear else _in_strips(self._forward, centred)
-
-    def _forward(self, centred: np.ndarray) -> np.ndarray:
-        # Searching for each noisy pixel's knot would take five times as long as computing it.
-        rungs = np.log1p(np.maximum(centred - self._dark, 0) / self._unit) / RUNG
-        knot = np.minimum(rungs.astype(np.intp), len(self._rises) - 1)
-        return self._values[knot] + (centred - self._knots[knot]) * self._rises[knot]
+        return centred if self.linear else self._forward(centred)
 
     def inverse(self, values: np.ndarray) -> np.ndarray:
-        return values if self.linear else _in_strips(self._inverse, values)
-
-    def _inverse(self, values: np.ndarray) -> np.ndarray:
-        # Beyond the table, the line goes on.
-        below = np.minimum(values - self._expected[0], 0) / self._rises[0]
-        above = np.maximum(values - self._expected[-1], 0) / self._rises[-1]
-        return np.interp(values, self._expected, self._knots) + below + above
+        return values if self.linear else self._inverse(values)
 
     def slope(self, values: np.ndarray) -> np.ndarray:
-        return np.ones_like(values) if self.linear else np.interp(values, self._expected, self._slopes)
+        return np.ones_like(values) if self.linear else self._slope(values)

@@ -1,5 +1,7 @@
 """Posing a block as intensities, under a pairwise field or the patch field."""
 
+from functools import partial
+
 import numpy as np
 
 from mrfstudio.fields.noise.domain import Stabilised
@@ -7,6 +9,7 @@ from mrfstudio.fields.pairwise import Field, prior_for
 from mrfstudio.restore.posed.base import Block, Outcome, Posed
 from mrfstudio.restore.recipe import Recipe
 from mrfstudio.restore.survey import flat_planes
+from mrfstudio.sampling.crew import in_order
 
 _FAR = 1000
 _BOUNDS_MARGIN = 8
@@ -54,7 +57,8 @@ class PosedIntensities(Posed):
             self.domain = Unchanged(pixels, bool(recipe.levels))
         else:
             assert recipe.noise
-            self.domain = Stabilised(recipe.noise * (colours // len(recipe.noise)), colour=colours == 3)
+            noises = recipe.noise * (colours // len(recipe.noise))
+            self.domain = Stabilised(noises, colours == 3, partial(in_order, threads=threads))
             # A dropped frame stays as it is, and must not darken its neighbours.
             self._blank = flat_planes(pixels) & (True if missing is None else ~missing.any((0, 2, 3)))
             if self._blank.any() and not self._blank.all():

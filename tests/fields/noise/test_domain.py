@@ -97,3 +97,20 @@ def test_any_correlation_is_made_positive_definite(lags):
     ).correlation
     assert correlation[2, 2] == 1
     assert np.fft.fft2(np.roll(np.pad(correlation, (0, 59)), (-2, -2), (0, 1))).real.min() > 0
+
+
+@pytest.mark.parametrize("noise", [Noise.gaussian(6, 120), camera(2, 3)], ids=["linear", "photons"])
+def test_bands_leave_no_seam(noise, monkeypatch):
+    rng, shape = np.random.default_rng(0), (1, 2, 900, 40)
+    light = 20 * np.exp(8 * ndimage.gaussian_filter(rng.normal(size=shape), 3))
+    pixels = np.minimum(100 + 2 * rng.poisson(light) + 500 * (rng.random(shape) < 0.003), 400)
+    missing = rng.random(shape) < 0.02
+    domain, outcomes = Stabilised([noise.replace(ceiling=400, fill_hot=True)]), []
+    for size in (1, 1 << 30):
+        monkeypatch.setattr("mrfstudio.fields.noise.domain._BAND_PIXELS", size)
+        values, holes = domain.forward(pixels, missing)
+        smooth = ndimage.uniform_filter(values, (1, 1, 3, 3))
+        outcomes.append((values, holes, domain.finish(smooth, pixels, missing)))
+    assert outcomes[0][1].sum() > missing.sum()
+    for banded, whole in zip(*outcomes, strict=True):
+        np.testing.assert_allclose(banded, whole, atol=1e-3)

@@ -1,0 +1,1 @@
+"""Kernels for carrying pixels to the domain of even noise, and back."""
