@@ -54,7 +54,7 @@ class LatticeChain(ABC):
     ) -> None:
         self.field, self.method, self.layout = field, method, layout
         self.sites = int(np.prod(field.shape))
-        batch = max(1 << (work_a_batch // self.sites).bit_length(), 4)
+        batch = max(1 << (work_a_batch // self.sites).bit_length(), 32)
         self.batch = min(batch * _CARD_BATCHES if method.on_card else batch, 2048)
         self._card: CardSweeps | None = None
         self.energy = np.array(field.energy(start))

@@ -17,7 +17,7 @@ OPPONENT = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [6
 MEAN_WINDOW = 25
 _LONE_REACH = 2
 _LIGHT_REACH = 4 * (MEAN_WINDOW // 2) + _LONE_REACH
-_BAND_PIXELS = 1 << 17
+_BAND_PIXELS = 1 << 18
 """Few enough to stay in the processor's cache from one pass to the next."""
 
 
