@@ -110,7 +110,7 @@ def check_target(
     path, asked = Path(path).expanduser(), asked_type(dtype)
     stored = natural_type(like) if asked is None else asked
     with writing_to(path):
-        _check_not_input(path, like)
+        check_not_input(path, like)
         kind = format_of(path)
         if misfit := _misfit(kind, like, stored):
             raise FileError(
@@ -149,7 +149,7 @@ def _misfit(kind: Format, like: Image, dtype: np.dtype) -> str | None:
     return None
 
 
-def _check_not_input(path: Path, like: Image) -> None:
+def check_not_input(path: Path, like: Image) -> None:
     # samefile sees through links, and through capitals on disks that ignore them.
     target = Path(os.path.realpath(path))
     for source in (Path(os.path.realpath(name)) for name in (like.path, *like.carried.companions) if name):

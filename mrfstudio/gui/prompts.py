@@ -1,5 +1,6 @@
 """Questions that wait for the user's answer."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -25,8 +26,8 @@ class Dialog(QDialog):
 
 
 class Prompts:
-    def __init__(self, window: QWidget, settings: QSettings) -> None:
-        self._window, self._settings = window, settings
+    def __init__(self, window: QWidget, settings: QSettings, may_write: Callable[[Path], bool]) -> None:
+        self._window, self._settings, self._may_write = window, settings, may_write
 
     def ask(self, question: str, detail: str, *answers: str) -> str | None:
         """One of the answers, of which the first is the default, or None if cancelled."""
@@ -82,7 +83,8 @@ class Prompts:
         dialog.selectNameFilter(first)
         dialog.setDefaultSuffix(suggestion.suffix)
         dialog.selectFile(suggestion.name)
-        return self._chosen(dialog)
+        path = self._chosen(dialog)
+        return path if path and self._may_write(path) else None
 
     def _chosen(self, dialog: QFileDialog) -> Path | None:
         if listing := dialog.findChild(QTreeView):  # Qt's own dialog, which cuts sizes and types short.

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, QSettings, Signal
 from PySide6.QtWidgets import QWidget
 
 from mrfstudio.errors import Error, SettingError
+from mrfstudio.files.atomic import writing_to
+from mrfstudio.files.targets import check_not_input
 from mrfstudio.gui.camera import Camera
 from mrfstudio.gui.document import Document, Topic
 from mrfstudio.gui.lanes import Lane, explain
@@ -36,7 +39,7 @@ class Studio(QObject):
         self.settings = settings
         self.document = Document()
         self.camera = Camera(self)
-        self.prompts = Prompts(window, settings)
+        self.prompts = Prompts(window, settings, self.may_write)
         self.complaints = 0
         self.fault_offer: tuple[str, Callable[[], object]] | None = None
         self._complaining = False
@@ -77,6 +80,17 @@ class Studio(QObject):
         try:
             self.document.change(dragging, **settings)
         except SettingError as error:
+            self.complain(error)
+            return False
+        return True
+
+    def may_write(self, path: Path) -> bool:
+        """Nothing is saved over the open image, be it a plot or a recipe. Tells the user if not."""
+        try:
+            if subject := self.document.subject:
+                with writing_to(path):
+                    check_not_input(path, subject.image)
+        except Error as error:
             self.complain(error)
             return False
         return True

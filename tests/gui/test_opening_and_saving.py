@@ -91,7 +91,8 @@ def test_closing_waits_for_the_save(user, flipped, tmp_path):
     assert (tmp_path / "kept.png").exists()
 
 
-def test_the_input_cannot_be_saved_over(user, flipped):
+@pytest.mark.parametrize("command", ["save", "save_recipe"])
+def test_the_input_cannot_be_saved_over(user, flipped, command):
     def choose_the_input(dialog):
         dialog.setOption(dialog.Option.DontConfirmOverwrite)
         dialog.findChild(QLineEdit, "fileNameEdit").setText(str(flipped))
@@ -100,7 +101,7 @@ def test_the_input_cannot_be_saved_over(user, flipped):
     before = flipped.read_bytes()
     user.open(flipped)
     user.denoise()
-    user.press("save", choose_the_input)
+    user.command(command, choose_the_input)
     user.settle()
     assert user.window.banner.notice.problem
     assert flipped.read_bytes() == before

@@ -43,7 +43,7 @@ class LearnWindow(QMainWindow):
         super().__init__()
         having(self, windowIcon=application_icon(), contextMenuPolicy=Qt.ContextMenuPolicy.NoContextMenu)
         self.setAcceptDrops(True)
-        self._studio, self.prompts = studio, Prompts(self, studio.settings)
+        self._studio, self.prompts = studio, Prompts(self, studio.settings, studio.may_write)
         self._loading = studio.lane("learn")
         self.pages: dict[str, Page[Any, Any]] = {}
         self.page: Page[Any, Any] | None = None

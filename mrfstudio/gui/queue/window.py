@@ -38,7 +38,11 @@ class QueueWindow(QMainWindow):
     def __init__(self, studio: Studio, opener: Opener) -> None:
         super().__init__()
         having(self, windowTitle=TITLE, windowIcon=application_icon(), acceptDrops=True)
-        self._studio, self._opener, self.prompts = studio, opener, Prompts(self, studio.settings)
+        self._studio, self._opener, self.prompts = (
+            studio,
+            opener,
+            Prompts(self, studio.settings, studio.may_write),
+        )
         self._inputs: list[Path] = []
         self._left_out: set[tuple[Path, int]] = set()
         self._folder = Path()
