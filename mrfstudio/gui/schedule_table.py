@@ -92,6 +92,8 @@ class ScheduleTable(QDialog):
             self.knots.schedule = schedule
             self.table.viewport().update()
         else:
+            if editor := self.table.indexWidget(self.table.currentIndex()):  # Its row may be going.
+                self.table.closeEditor(editor, QStyledItemDelegate.EndEditHint.NoHint)
             self.knots.beginResetModel()
             self.knots.schedule = schedule
             self.knots.endResetModel()

@@ -87,9 +87,9 @@ class Studio(QObject):
     def may_write(self, path: Path) -> bool:
         """Nothing is saved over the open image, be it a plot or a recipe. Tells the user if not."""
         try:
-            if subject := self.document.subject:
+            if self.document.is_open:
                 with writing_to(path):
-                    check_not_input(path, subject.image)
+                    check_not_input(path, self.document.subject.image)
         except Error as error:
             self.complain(error)
             return False

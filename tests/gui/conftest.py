@@ -1,4 +1,5 @@
 import time
+from pathlib import Path
 
 import numpy as np
 import PIL.Image
@@ -42,6 +43,9 @@ class User:
         if callable(answer):
             answer(dialog)
         elif isinstance(dialog, QFileDialog):
+            if dialog.fileMode() == QFileDialog.FileMode.ExistingFile and not Path(answer).exists():
+                dialog.reject()  # Or Qt would say so in a dialog that nobody answers.
+                raise AssertionError(f"There is no {answer} to open")
             dialog.findChild(QLineEdit, "fileNameEdit").setText(str(answer))
             dialog.accept()
         else:
