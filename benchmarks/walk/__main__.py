@@ -13,7 +13,7 @@ from benchmarks.walk.course import Walk
 from benchmarks.walk.sitting import PATIENCE
 
 RESTS = 16
-MOST_GROWTH = {"kB of memory": 2000, "Python objects": 1000, "Qt objects": 20}
+MOST_GROWTH = {"kB allocated": 2000, "Python objects": 1000, "Qt objects": 20}
 """From one rest to the next."""
 
 
@@ -42,6 +42,11 @@ def main() -> int:
     ]
     for name, most in MOST_GROWTH.items():
         rows.append((f"Growth between rests, {name}", f"{growth[name]:+.0f}", f"under {most}"))
+    for name in ("kB allocated", "kB resident"):
+        quarters = " / ".join(
+            str(counts[name] >> 10) for counts in walk.censuses[RESTS // 4 - 1 :: RESTS // 4]
+        )
+        rows.append((f"MB {name[3:]} after each quarter", quarters, ""))
     if options.verbose:
         print(*walk.censuses, sep="\n")
     table(("Work", "Ours", "Target"), rows)

@@ -84,11 +84,12 @@ def threads() -> set[threading.Thread]:
 def census() -> dict[str, int]:
     gc.collect()
     psutil.heap_trim()  # What is free, but not yet given back, is no growth.
-    everything = gc.get_objects()
+    heap, everything = psutil.heap_info(), gc.get_objects()
     kernels = sum(type(one).__name__ == "CompileResult" for one in everything)
     windows = [window for window in QApplication.topLevelWidgets() if window.parent() is None]
     return {
-        "kB of memory": psutil.Process().memory_info().rss >> 10,
+        "kB resident": psutil.Process().memory_info().rss >> 10,
+        "kB allocated": (heap.heap_used + heap.mmap_used) >> 10,
         "Python objects": len(everything) + gc.get_freeze_count(),
         "kernels and modules": kernels + len(sys.modules),
         "Qt objects": sum(1 + len(window.findChildren(QObject)) for window in windows),

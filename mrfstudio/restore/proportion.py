@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mrfstudio.errors import SettingError
+from mrfstudio.fields.models import MODELS
 from mrfstudio.restore.recipe import Recipe
 
 LARGEST, SMALLEST = 1e12, 1e-20
@@ -27,7 +28,8 @@ def _in_pixel_values(recipe: Recipe) -> Iterator[tuple[str, float | None, float]
 
 def check_proportion(recipe: Recipe, values: np.ndarray) -> None:
     """`recipe` is for the channel whose known pixels are `values`."""
-    for name in ("alpha", "beta"):  # States range over 1/√β, in single precision.
+    # Intensities range over 1/√β, in single precision.
+    for name in ("beta",) if MODELS[recipe.model].labels else ("alpha", "beta"):
         if any(0 < (weight or 0) < LEAST_WEIGHT for weight in recipe.each(name, 1)):
             raise SettingError(f"{name} is out of all proportion: make it 0, or at least {LEAST_WEIGHT:g}.")
     if figures := [figure for figure in _in_pixel_values(recipe) if figure[1]]:

@@ -95,7 +95,9 @@ class Evidence:
         """
         band = clearest(self.power + 1e-30)
         tilt = np.log(self.power[LOWEST].mean() / self.power[band].mean() + 1e-9)
-        signs = (1, self.spread(band), self.bend(), tilt, steepest, np.log(stake))
+        if (spread := self.spread(band)) < -1.5:
+            return -np.inf  # far more even than chance allows: a clean gradient or grating
+        signs = (1, spread, self.bend(), tilt, steepest, np.log(stake))
         return float(np.dot(signs, (6.65, -6.87, -11.89, -2.23, 0.51, -0.52)))
 
     def doubt_of_white(self) -> float:

@@ -172,7 +172,7 @@ def _room(kind: Any, count: Any, on_card: int) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         size = on_card if "nvptx" in builder.module.triple else count.literal_value
         room = cgutils.alloca_once(builder, context.get_data_type(kind.dtype), size)
-        room.align = 64
+        room.align = 64 if size > 1 else None
         return room
 
     return types.CPointer(kind.dtype)(kind, count), generate
