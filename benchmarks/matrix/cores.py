@@ -31,6 +31,6 @@ def report(session: Session) -> None:
         return
     heading(
         "Two cores",
-        "An array through the API, with estimating the settings; the best of three. Models has the same from file to file.",
+        "An array through the API, with estimating the settings; the best of three runs.",
     )
     table(("Work", "One core", "Two", "Gain", "Target"), _rows(session))
