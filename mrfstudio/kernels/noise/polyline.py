@@ -32,9 +32,9 @@ class Polyline:
         ends, starts = np.r_[xs, np.inf], np.r_[0, : len(xs)]
         self._lines = np.column_stack([ends, xs[starts], ys[starts], np.r_[beyond[0], slopes, beyond[1]]])
         self._unit = float(np.append(gaps[gaps > 0], 1)[0])
-        low, high = np.array([self._unit, self._unit + xs[-1] - xs[0]]).view(np.int64)
+        low, high = np.array([self._unit, self._unit + (xs[-1] - xs[0])]).view(np.int64)
         # A cell early, since rounding may put a value in the next.
-        edges = np.arange(low - (1 << _SHIFT), high, 1 << _SHIFT).view(float) - self._unit + xs[0]
+        edges = np.arange(low - (1 << _SHIFT), max(low, high), 1 << _SHIFT).view(float) - self._unit + xs[0]
         self._guide = np.searchsorted(xs, edges).astype(np.int32)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:

@@ -19,3 +19,8 @@ def test_a_polyline_is_numpys_interpolation(knots, growth, magnitude, offset, re
 def test_a_polyline_goes_on_at_the_slopes_given():
     line = Polyline(np.array([1.0, 2, 4]), np.array([0.0, 3, 4]), (2, 10))
     assert line(np.array([[-1, 3], [5, np.inf]])) == pytest.approx(np.array([[-4, 3.5], [14, np.inf]]))
+
+
+def test_knots_that_rounding_has_made_one_still_give_a_line():
+    line = Polyline(np.full(5, 1e30), np.full(5, 7.0))
+    assert line(np.array([0, 1e30, 2e30])).tolist() == [7, 7, 7]
