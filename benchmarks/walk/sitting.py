@@ -79,6 +79,9 @@ class Sitting:
             self._watch.fault("The window cannot be closed.")
             self.window.leave()
         self._answering.stop()
+        for thread in threads() - self._threads:
+            if thread.daemon:  # A stopped batch ends its step by itself, so that closing never waits for it.
+                thread.join(PATIENCE)
         left = [thread.name for thread in threads() - self._threads]
         left += ["a QThread" for thread in self.window.findChildren(QThread) if thread.isRunning()]
         left += [gestures.name_of(other) for other in QApplication.topLevelWidgets() if other.isVisible()]
